@@ -47,7 +47,7 @@ struct ChunkFinisher {
     const hopper_half_output &output;
     StagedChunk &staged;
     const int64_t d_start; // Of the matrix.
-    const int batch, head, row, chunk;
+    const int batch, head, row, end_row, chunk;
 
     // Where the lane's i-th value is, relative to its first.
     __device__ static constexpr int row_of(int i) {
@@ -77,7 +77,7 @@ struct ChunkFinisher {
             for (int down = 0; down < 2; down++) {
                 const uint16_t *from = first + 8 * down * c.row_stride + lane_column(half);
                 const int places =
-                    lane_row() + 8 * down < output.m ? output.half_limits[half] - lane_column(half) : 0;
+                    lane_row() + 8 * down < end_row ? output.half_limits[half] - lane_column(half) : 0;
 #pragma unroll
                 for (int i = 2 * down; i < HALF_VALUES; i += 4)
                     pairs[(half * HALF_VALUES + i) / 2] =
@@ -110,7 +110,7 @@ struct ChunkFinisher {
                 for (int i = 0; i < 4; i++) {
                     const int place = place_of(start) + place_of(i);
                     codes[i] = load_code(o, first + row_of(i) * o.row_stride + place * o.col_stride,
-                                         lane_row() + row_of(i) < output.m &&
+                                         lane_row() + row_of(i) < end_row &&
                                              place < output.half_limits[half] - lane_column(half));
                 }
 #pragma unroll
@@ -186,7 +186,7 @@ struct ChunkFinisher {
         const int places = min(output.columns - column, width - lane_place());
         const int64_t first = d_start + lane_row() * d.row_stride + column * d.col_stride;
         const auto is_inside = [&](int i) {
-            return lane_row() + row_of(i) < output.m && place_of(i) < places;
+            return lane_row() + row_of(i) < end_row && place_of(i) < places;
         };
         if (output.d_in_pairs) {
 #pragma unroll
@@ -223,7 +223,7 @@ struct ChunkFinisher {
     template <int WIDTH> __device__ void store_aligned(uint16_t *corner) const {
         constexpr int PIECES = WIDTH / PIECE_VALUES;
         const int first = lane_index() / PIECES, piece = lane_index() % PIECES;
-        const int rows = chunk * WIDTH + piece * PIECE_VALUES < output.columns ? output.m - row - first : 0;
+        const int rows = chunk * WIDTH + piece * PIECE_VALUES < output.columns ? end_row - row - first : 0;
         uint16_t *to = corner + first * output.d.row_stride + piece * PIECE_VALUES;
 #pragma unroll
         for (int i = 0; i < WARP_ROWS; i += WARP / PIECES)
@@ -240,7 +240,7 @@ struct ChunkFinisher {
             uint16_t *line = corner + in_row * output.d.row_stride;
             const int first = (FIRST_PIECE + lane_index() % 4) * PIECE_VALUES -
                               (uint32_t)(uintptr_t)line / 2 % SECTOR_VALUES;
-            const int last = row + in_row < output.m ? end - PIECE_VALUES : -WARP;
+            const int last = row + in_row < end_row ? end - PIECE_VALUES : -WARP;
             // Lanes that store nothing stay within the row.
             const uint4 *from =
                 &staged.rows[in_row][SECTOR_PIECES + min(first >> 3, HOPPER_CHUNK / PIECE_VALUES - 1)];
@@ -260,7 +260,7 @@ struct ChunkFinisher {
         const int edge = is_first ? 0 : end;
         const int first =
             edge - (int)((uint32_t)(uintptr_t)(line + edge) / 2 % PIECE_VALUES) + lane_index() % 2;
-        const int least = max(begin, first), most = row + in_row < output.m ? end : -WARP;
+        const int least = max(begin, first), most = row + in_row < end_row ? end : -WARP;
         const uint16_t *from = (const uint16_t *)&staged.rows[in_row][SECTOR_PIECES] + first;
 #pragma unroll
         for (int i = 0; i < PIECE_VALUES; i += 2)

@@ -35,9 +35,8 @@ typedef struct {
 
 typedef struct {
     hopper_stages stages;
-    hopper_schedule schedule;      // With paired blocks, its tiles are pairs.
-    int32_t slice_steps;           // The tensor cores sum this many steps, and then start anew.
-    int32_t tile_slots, tile_laps; // How far one tile takes a cursor round the ring.
+    hopper_schedule schedule; // With paired blocks, its tiles are pairs.
+    int32_t slice_steps;      // The tensor cores sum this many steps, and then start anew.
     hopper_half_output output;
 } hopper_tile_params;
 

@@ -107,8 +107,6 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
     hopper_tile_params params = {.stages = plan.feed.stages,
                                  .schedule = hopper_schedule_of(&plan.tiling),
                                  .slice_steps = (int32_t)divide_up(steps, plan.slices),
-                                 .tile_slots = steps % plan.feed.stages.count,
-                                 .tile_laps = steps / plan.feed.stages.count % 2,
                                  .output = hopper_half_output_of(core)};
     hopper_geometry size = {(unsigned)plan.blocks,        1, 1, HOPPER_TILE_THREADS, plan.shared_bytes,
                             1U << plan.feed.stages.paired};

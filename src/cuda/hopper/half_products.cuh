@@ -1,0 +1,62 @@
+// The tile worker's products for f16 and bf16, in tiles of 128 x N.
+#ifndef WEFT_CUDA_HOPPER_HALF_PRODUCTS_CUH
+#define WEFT_CUDA_HOPPER_HALF_PRODUCTS_CUH
+
+#include "cuda/hopper/tile_worker.cuh"
+
+namespace hopper {
+
+template <int N, bool TURNS> struct HalfProducts : Multiplier<TURNS ? 2 : 1, N> {
+    static constexpr bool IN_TURNS = TURNS;
+    static constexpr bool HAS_SLICES = !TURNS && N < 256; // They need a second set of sums.
+    static constexpr int BLOCKS = TURNS ? 2 : 1, COLUMNS = N;
+    static constexpr int FEEDER_REGISTERS = TURNS ? 40 : 56, MULTIPLIER_REGISTERS = TURNS ? 232 : 224;
+    using Base = Multiplier<BLOCKS, N>;
+    using Sums = float[BLOCKS][N / 2];
+
+    const int32_t &slice_steps;
+    const float &alpha;
+
+    template <class Params>
+    __device__ HalfProducts(const Params &params, Stages stages, int first_block)
+        : Base{stages, first_block}, slice_steps(params.slice_steps), alpha(params.output.alpha) {}
+
+    template <class Params> __device__ static void feed(Feeder &feeder, const Params &, const Item &item) {
+        feeder.feed<!TURNS>(item.corner, item.first_step, item.first_step + item.steps);
+    }
+
+    // Slices are added in order, as the decode kernel adds those of its cluster.
+    __device__ void multiply_in_slices(Sums &sums, int steps) {
+#pragma unroll
+        for (float &sum : sums[0])
+            sum = -0.0f;
+#pragma unroll 1
+        for (int left = steps; left > 0; left -= slice_steps) {
+            Sums slice = {};
+            Base::multiply(slice, min(left, slice_steps), [] {});
+#pragma unroll
+            for (int i = 0; i < N / 2; i++)
+                sums[0][i] += slice[0][i];
+        }
+    }
+
+    template <class Started> __device__ void multiply(Sums &sums, const Item &item, Started started) {
+        Base::enter_matrix(item.corner);
+        if constexpr (HAS_SLICES)
+            multiply_in_slices(sums, item.steps);
+        else
+            Base::multiply(sums, item.steps, started);
+    }
+
+    // The assembly keeps each chunk's multiplications in that chunk's branch.
+    __device__ float value(const Sums &sums, int block, int i) const {
+        float z;
+        asm volatile("mul.rn.f32 %0, %1, %2;" : "=f"(z) : "f"(sums[block][i]), "f"(alpha));
+        return z;
+    }
+    __device__ static void scale(float (&)[CHUNK_VALUES], const Item &, int, int) {}
+};
+
+} // namespace hopper
+
+#endif

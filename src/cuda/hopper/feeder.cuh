@@ -19,7 +19,7 @@ struct Series {
     uint16_t receivers; // 0 unless the side is shared.
 
     __device__ Series(const Stages &stages, const hopper_maps &maps, int warp, Corner corner) {
-        const int which = warp / 2;
+        const int which = warp / 2, terms = stages.layout.step_terms;
         const hopper_side &side = stages.layout.sides[which];
         const int own = side.is_shared ? blockIdx.x % 2 : warp % 2;
         const int start = (which ? corner.tiles[HOPPER_RIGHT] : corner.tiles[HOPPER_LEFT]) * side.tile_stride;
@@ -32,12 +32,13 @@ struct Series {
         first[3] = side.batch_stride ? corner.batch : 0;
         box_x = side.k_major ? 0 : side.box_stride;
         box_y = side.box_stride - box_x;
-        step_x = side.k_major ? HOPPER_HALF_STEP : 0;
-        step_y = HOPPER_HALF_STEP - step_x;
+        step_x = side.k_major ? terms : 0;
+        step_y = terms - step_x;
         boxes = is_taken(stages, warp) ? side.boxes : 0;
         bytes = side.boxes * side.box_bytes << side.is_shared;
         if (side.trimmed_run) {
-            boxes = max(0, min(boxes, (inside + HOPPER_HALF_STEP - 1) / HOPPER_HALF_STEP));
+            boxes =
+                max(0, min(boxes, ((inside + terms - 1) << stages.layout.value_shift) / HOPPER_LINE_BYTES));
             const int lines = (side.extent - start + side.trimmed_run - 1) & -side.trimmed_run;
             bytes = max(0, min(lines, side.lines)) * HOPPER_LINE_BYTES;
         }
@@ -105,30 +106,30 @@ struct Run {
 
     __device__ Run(const Stages &stages, int warp, Corner corner, int step) {
         const hopper_side &side = stages.layout.sides[HOPPER_LEFT];
+        const int terms = stages.layout.step_terms, value_shift = stages.layout.value_shift;
         const int lane = lane_index(), first = warp * WARP,
-                  within_block = side.k_major ? 0 : first % HOPPER_HALF_STEP;
+                  within_block = side.k_major ? 0 : first & (terms - 1);
         const int across = corner.tiles[HOPPER_LEFT] * side.tile_stride + first - within_block;
-        const int along_k = step * HOPPER_HALF_STEP + within_block;
-        const int values =
-            side.k_major ? stages.layout.k - along_k : min(side.extent - across, HOPPER_HALF_STEP);
+        const int along_k = step * terms + within_block;
+        const int values = side.k_major ? stages.layout.k - along_k : min(side.extent - across, terms);
         const int lines = values <= 0 ? 0 : side.k_major ? side.extent - across : stages.layout.k - along_k;
         const uint64_t start = side.address + corner.batch * side.batch_stride +
                                corner.head * side.head_stride +
                                (side.k_major ? across : along_k) * side.line_stride +
-                               (side.k_major ? along_k : across) * (int64_t)sizeof(uint16_t);
+                               (side.k_major ? along_k : across) * ((int64_t)1 << value_shift);
         const auto pieces_at = [&](int line, int piece) {
             const uint64_t address = start + line * side.line_stride;
             const int offset = piece * HOPPER_PIECE_BYTES - (int)(address % HOPPER_PIECE_BYTES);
-            return Pieces{address + offset, values * (int)sizeof(uint16_t) - offset, lines - line};
+            return Pieces{address + offset, values * (1 << value_shift) - offset, lines - line};
         };
         const int line = lane / LINE_PIECES, piece = lane % LINE_PIECES;
         even = pieces_at(line, piece);
         odd = pieces_at(line + 4, piece);
         spill = pieces_at(lane, LINE_PIECES);
         eight_lines = 8 * side.line_stride;
-        step_bytes = side.k_major ? HOPPER_LINE_BYTES : HOPPER_HALF_STEP * side.line_stride;
+        step_bytes = side.k_major ? HOPPER_LINE_BYTES : terms * side.line_stride;
         step_line_bytes = side.k_major ? HOPPER_LINE_BYTES : 0;
-        step_lines = side.k_major ? 0 : HOPPER_HALF_STEP;
+        step_lines = side.k_major ? 0 : terms;
         to = shared_address(stages.side_at({}, HOPPER_LEFT)) + (first + line) * HOPPER_LINE_BYTES +
              (piece ^ line) * HOPPER_PIECE_BYTES;
     }
@@ -168,8 +169,12 @@ struct Feeder {
     __device__ bool has_run() const {
         return warp * WARP < stages.layout.shifted_lines;
     }
+    // A side's second warp brings its scales.
+    __device__ bool has_scales() const {
+        return warp % 2 && stages.layout.sides[warp / 2].scales;
+    }
     __device__ bool has_work() const {
-        return Series::is_taken(stages, warp) || has_run();
+        return Series::is_taken(stages, warp) || has_run() || has_scales();
     }
 
     __device__ void copy_boxes(const Series &series, int step) const {

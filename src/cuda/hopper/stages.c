@@ -4,11 +4,9 @@
 #include "cuda/hopper/launch.h"
 
 enum {
-    VALUE_BYTES = 2,
-    LINE_VALUES = HOPPER_LINE_BYTES / VALUE_BYTES,
     SWIZZLED_LINES = 8,
     SECTOR_BYTES = 32,
-    PRODUCT_TERMS = 16,
+    STEP_PRODUCTS = 4, // The instructions that a step takes.
 };
 
 // What the instruction createpolicy gives for all of a copy's lines.
@@ -30,15 +28,15 @@ static bool is_aligned(const hopper_side *side) {
 
 static hopper_side locate_side(const problem *p, slot which) {
     operand o = which == SLOT_A ? p->operands[SLOT_A] : transposed_operand(p->operands[SLOT_B]);
-    int64_t extent = which == SLOT_A ? p->m : p->n;
-    int64_t along_k = leading_dimension(&o, extent, p->k, true) * VALUE_BYTES;
-    int64_t across_k = leading_dimension(&o, extent, p->k, false) * VALUE_BYTES;
+    int64_t extent = which == SLOT_A ? p->m : p->n, value_bytes = hopper_value_bytes(p);
+    int64_t along_k = leading_dimension(&o, extent, p->k, true) * value_bytes;
+    int64_t across_k = leading_dimension(&o, extent, p->k, false) * value_bytes;
     // A vector can be read both ways.
     bool k_major = along_k && (!across_k || along_k % HOPPER_PIECE_BYTES == 0);
     return (hopper_side){.address = o.address,
                          .line_stride = k_major ? along_k : across_k,
-                         .batch_stride = o.batch_stride * VALUE_BYTES,
-                         .head_stride = o.head_stride * VALUE_BYTES,
+                         .batch_stride = o.batch_stride * value_bytes,
+                         .head_stride = o.head_stride * value_bytes,
                          .extent = (int32_t)extent,
                          .k_major = k_major};
 }
@@ -48,21 +46,13 @@ bool hopper_is_unaligned(const problem *p, slot which) {
     return !is_aligned(&side);
 }
 
-static int64_t lines_of(const problem *p, const hopper_side *side) {
-    return side->k_major ? side->extent : p->k;
-}
-
-static int64_t line_length(const problem *p, const hopper_side *side) {
-    return side->k_major ? p->k : side->extent;
-}
-
 // Gives a side the strides of its packed copy, and returns that one's size.
 static double lay_out_packed(const problem *p, hopper_side *side) {
     // Lines are read fastest from the start of a sector, and long ones from that of a cache line.
-    int64_t bytes = line_length(p, side) * VALUE_BYTES;
+    int64_t bytes = hopper_line_length(p, side) * hopper_value_bytes(p);
     side->line_stride =
         round_up(bytes, bytes > 4 * (int64_t)HOPPER_LINE_BYTES ? HOPPER_LINE_BYTES : SECTOR_BYTES);
-    double matrix = (double)side->line_stride * (double)lines_of(p, side);
+    double matrix = (double)side->line_stride * (double)hopper_lines_of(p, side);
     double batch = matrix * (double)(side->head_stride ? p->heads : 1);
     if (side->head_stride) side->head_stride = (int64_t)fmin(matrix, MAX_PACKED_BYTES);
     if (side->batch_stride) side->batch_stride = (int64_t)fmin(batch, MAX_PACKED_BYTES);
@@ -70,12 +60,14 @@ static double lay_out_packed(const problem *p, hopper_side *side) {
 }
 
 // The PTX manual's "matrix descriptor", for lines that are swizzled over all their bytes.
-static void describe_to_wgmma(hopper_side *side, uint32_t line_bytes) {
-    uint32_t to_next_block = side->k_major ? HOPPER_PIECE_BYTES : HOPPER_HALF_STEP * line_bytes;
+static void describe_to_wgmma(const problem *p, hopper_side *side, uint32_t line_bytes) {
+    uint32_t across_bytes = (uint32_t)hopper_step_terms(p) * line_bytes;
+    uint32_t to_next_block = side->k_major ? HOPPER_PIECE_BYTES : across_bytes;
     uint32_t swizzle = line_bytes == HOPPER_LINE_BYTES ? 1 : 2;
     side->description_low = to_next_block / HOPPER_PIECE_BYTES << 16;
     side->description_high = SWIZZLED_LINES * line_bytes / HOPPER_PIECE_BYTES | swizzle << 30;
-    side->terms_stride = PRODUCT_TERMS * (side->k_major ? VALUE_BYTES : line_bytes) / HOPPER_PIECE_BYTES;
+    side->terms_stride =
+        (side->k_major ? HOPPER_LINE_BYTES : across_bytes) / STEP_PRODUCTS / HOPPER_PIECE_BYTES;
 }
 
 // One series brings the gates of each chunk, and the other their partners.
@@ -89,48 +81,56 @@ static void box_gates(const problem *p, hopper_side *side, int width) {
     side->box_bytes = HOPPER_HALF_CHUNK * HOPPER_LINE_BYTES;
     side->first_boxes[0].across = offsets[0];
     side->first_boxes[1].across = offsets[1];
-    if (!side->k_major) describe_to_wgmma(side, HOPPER_HALF_CHUNK * VALUE_BYTES);
+    if (!side->k_major) describe_to_wgmma(p, side, HOPPER_HALF_CHUNK * sizeof(uint16_t));
 }
 
-static void box_lines(hopper_side *side, int lines) {
+static void box_lines(hopper_side *side, int lines, int terms) {
     side->lines = lines;
-    side->trimmed_run = side->k_major ? 1 : LINE_VALUES;
+    side->trimmed_run = side->k_major ? 1 : terms;
     side->series = 1 + side->is_shared;
-    side->boxes = side->k_major ? 1 : lines / LINE_VALUES;
-    side->box_stride = LINE_VALUES;
-    side->box_bytes = (side->k_major ? lines : HOPPER_HALF_STEP) * HOPPER_LINE_BYTES >> side->is_shared;
-    side->first_boxes[1] = side->k_major ? (hopper_box){lines / 2, 0} : (hopper_box){0, HOPPER_HALF_STEP / 2};
+    side->boxes = side->k_major ? 1 : lines / terms;
+    side->box_stride = terms;
+    side->box_bytes = (side->k_major ? lines : terms) * HOPPER_LINE_BYTES >> side->is_shared;
+    side->first_boxes[1] = side->k_major ? (hopper_box){lines / 2, 0} : (hopper_box){0, terms / 2};
 }
 
 bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPER_SIDES], hopper_feed *feed) {
     hopper_stages *stages = &feed->stages;
-    *stages = (hopper_stages){.k = (int32_t)p->k, .is_bf16 = p->operands[SLOT_A].type == WEFT_BF16};
+    *stages = (hopper_stages){.k = (int32_t)p->k,
+                              .is_bf16 = p->operands[SLOT_A].type == WEFT_BF16,
+                              .value_shift = hopper_value_bytes(p) / 2,
+                              .step_terms = hopper_step_terms(p)};
     for (int which = 0; which < HOPPER_SIDES; which++) {
         const hopper_side_request *request = &requests[which];
         hopper_side *side = &stages->sides[which];
         *side = locate_side(p, request->operand);
         feed->packed_bytes[which] = 0;
-        if (!is_aligned(side) && !request->is_shifted) {
+        // wgmma reads 8-bit values only along k, but hopper-decode transposes a line's width of B itself.
+        bool is_turned = which == HOPPER_LEFT && request->operand == SLOT_B &&
+                         request->width == HOPPER_LINE_BYTES && !hopper_gates_in_halves(p);
+        bool is_across = !stages->value_shift && !side->k_major && !is_turned;
+        if (is_across || (!is_aligned(side) && !request->is_shifted)) {
             feed->originals[which] = *side;
+            side->k_major |= !stages->value_shift;
             double bytes = lay_out_packed(p, side);
-            if (bytes > MAX_PACKED_BYTES) return false;
+            if (bytes > MAX_PACKED_BYTES || request->is_shifted) return false;
             feed->packed_bytes[which] = (uint64_t)round_up((int64_t)bytes, MAX_ALIGNMENT);
         }
         side->tile_stride = request->width;
         side->offset = stages->stage_bytes;
         side->is_shared = request->is_shared;
         side->cache_policy = request->is_read_once ? EVICT_FIRST : EVICT_NORMALLY;
-        describe_to_wgmma(side, HOPPER_LINE_BYTES);
+        describe_to_wgmma(p, side, HOPPER_LINE_BYTES);
 
         bool has_gates = request->operand == SLOT_B && hopper_gates_in_halves(p);
-        int lines = (int)round_up(request->width, side->k_major ? 1 : LINE_VALUES);
+        int lines = (int)round_up(request->width, side->k_major ? 1 : stages->step_terms);
         if (request->is_shifted) {
             if (is_aligned(side) || has_gates || side->is_shared || which != HOPPER_LEFT) return false;
             stages->shifted_lines = (uint32_t)lines;
         } else if (has_gates) {
             box_gates(p, side, request->width);
         } else {
-            box_lines(side, lines);
+            box_lines(side, lines, stages->step_terms);
             if (side->box_bytes % HOPPER_SWIZZLE_BYTES) return false;
         }
         stages->arrivals += (uint32_t)(side->series - side->is_shared);
@@ -142,7 +142,7 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
 }
 
 uint32_t hopper_bytes_for_each_stage(const hopper_stages *stages) {
-    return stages->stage_bytes + stages->shifted_lines * HOPPER_PIECE_BYTES;
+    return stages->stage_bytes + stages->shifted_lines * HOPPER_PIECE_BYTES + stages->scale_bytes;
 }
 
 uint32_t hopper_place_stages(hopper_stages *stages, uint32_t own_bytes, int count) {
@@ -150,42 +150,45 @@ uint32_t hopper_place_stages(hopper_stages *stages, uint32_t own_bytes, int coun
     stages->count = count;
     stages->offset = (uint32_t)round_up(own_bytes, HOPPER_SWIZZLE_BYTES);
     stages->spills_offset = stages->offset + (uint32_t)count * stages->stage_bytes;
-    return stages->spills_offset + spills * HOPPER_PIECE_BYTES;
+    stages->scales_offset = stages->spills_offset + spills * HOPPER_PIECE_BYTES;
+    return stages->scales_offset + (uint32_t)count * stages->scale_bytes;
 }
 
 static weft_status map_side(const problem *p, const hopper_side *side, int box_bytes, CUtensorMap *map) {
-    cuuint32_t line_values = side->k_major ? LINE_VALUES : (cuuint32_t)side->box_stride;
-    const cuuint32_t box[] = {line_values, (cuuint32_t)box_bytes / VALUE_BYTES / line_values, 1, 1};
+    cuuint32_t line_values = (cuuint32_t)(side->k_major ? hopper_step_terms(p) : side->box_stride);
+    cuuint32_t line_bytes = line_values * (cuuint32_t)hopper_value_bytes(p);
+    const cuuint32_t box[] = {line_values, (cuuint32_t)box_bytes / line_bytes, 1, 1};
     const cuuint32_t every_value[] = {1, 1, 1, 1};
-    const cuuint64_t sizes[] = {(cuuint64_t)line_length(p, side), (cuuint64_t)lines_of(p, side),
+    const cuuint64_t sizes[] = {(cuuint64_t)hopper_line_length(p, side), (cuuint64_t)hopper_lines_of(p, side),
                                 side->head_stride ? (cuuint64_t)p->heads : 1,
                                 side->batch_stride ? (cuuint64_t)p->batches : 1};
     // An axis of one element still needs a stride that the driver accepts.
     const cuuint64_t strides[] = {(cuuint64_t)side->line_stride,
                                   (cuuint64_t)(side->head_stride ? side->head_stride : side->line_stride),
                                   (cuuint64_t)(side->batch_stride ? side->batch_stride : side->line_stride)};
-    return cuda_check(cu.encode_tensor_map(
-                          map, CU_TENSOR_MAP_DATA_TYPE_UINT16, COUNT_OF(sizes),
-                          (void *)(uintptr_t)side->address, sizes, strides, box, every_value,
-                          CU_TENSOR_MAP_INTERLEAVE_NONE,
-                          line_values == LINE_VALUES ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
-                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-                      "describing an operand to the copy engine");
+    return cuda_check(
+        cu.encode_tensor_map(
+            map, hopper_value_bytes(p) == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+            COUNT_OF(sizes), (void *)(uintptr_t)side->address, sizes, strides, box, every_value,
+            CU_TENSOR_MAP_INTERLEAVE_NONE,
+            line_bytes == HOPPER_LINE_BYTES ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
+            CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "describing an operand to the copy engine");
 }
 
 static hopper_packed_side packed_side(const problem *p, const hopper_side *from, const hopper_side *to) {
     int64_t line_pieces = to->line_stride / HOPPER_PIECE_BYTES, heads = to->head_stride ? p->heads : 1;
-    return (hopper_packed_side){
-        .from = from->address,
-        .to = to->address,
-        .line_stride = from->line_stride,
-        .batch_stride = from->batch_stride,
-        .head_stride = from->head_stride,
-        .line_pieces = hopper_divisor_of((uint32_t)line_pieces),
-        .lines = hopper_divisor_of((uint32_t)lines_of(p, to)),
-        .heads = hopper_divisor_of((uint32_t)heads),
-        .length = (int32_t)line_length(p, to),
-        .pieces = (uint32_t)(line_pieces * lines_of(p, to) * heads * (to->batch_stride ? p->batches : 1))};
+    return (hopper_packed_side){.from = from->address,
+                                .to = to->address,
+                                .line_stride = from->line_stride,
+                                .batch_stride = from->batch_stride,
+                                .head_stride = from->head_stride,
+                                .line_pieces = hopper_divisor_of((uint32_t)line_pieces),
+                                .lines = hopper_divisor_of((uint32_t)hopper_lines_of(p, to)),
+                                .heads = hopper_divisor_of((uint32_t)heads),
+                                .length = (int32_t)hopper_line_length(p, to),
+                                .pieces = (uint32_t)(line_pieces * hopper_lines_of(p, to) * heads *
+                                                     (to->batch_stride ? p->batches : 1))};
 }
 
 weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack, hopper_feed *feed,

@@ -50,7 +50,7 @@ __device__ inline void fence_for_async_reads() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// Sixteen bytes that start an even number of bytes into one piece, and go on into the next.
+// Sixteen bytes that start some bytes into one piece, and go on into the next.
 __device__ inline uint4 shifted_piece(uint4 low, uint4 high, uint32_t bytes) {
     uint32_t words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll

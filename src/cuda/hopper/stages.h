@@ -1,4 +1,4 @@
-// Lays out the ring of stages for a 16-bit product, and gets its operands ready for the copy engine.
+// Lays out the ring of stages for a product of 8 or 16 bits, and gets its operands ready for the copy engine.
 #ifndef WEFT_CUDA_HOPPER_STAGES_H
 #define WEFT_CUDA_HOPPER_STAGES_H
 
@@ -19,6 +19,27 @@ typedef struct {
     hopper_side originals[HOPPER_SIDES];
     uint64_t packed_bytes[HOPPER_SIDES];
 } hopper_feed;
+
+static inline int hopper_value_bytes(const problem *p) {
+    return type_bits(p->operands[SLOT_A].type) / 8;
+}
+
+static inline int hopper_step_terms(const problem *p) {
+    return hopper_value_bytes(p) == 1 ? HOPPER_LINE_BYTES : HOPPER_HALF_STEP;
+}
+
+static inline int64_t hopper_steps(const problem *p) {
+    return hopper_value_bytes(p) == 1 ? divide_up(p->k, HOPPER_LINE_BYTES)
+                                      : divide_up(p->k, HOPPER_HALF_STEP);
+}
+
+static inline int64_t hopper_lines_of(const problem *p, const hopper_side *side) {
+    return side->k_major ? side->extent : p->k;
+}
+
+static inline int64_t hopper_line_length(const problem *p, const hopper_side *side) {
+    return side->k_major ? p->k : side->extent;
+}
 
 // The first column of z in each half of a chunk.
 void hopper_half_offsets(const problem *p, int32_t offsets[2]);

@@ -12,7 +12,7 @@
 enum {
     HOPPER_LINE_BYTES = 128,
     HOPPER_PIECE_BYTES = 16, // What copies are made of and aligned to.
-    HOPPER_HALF_STEP = 64,   // Terms in a step.
+    HOPPER_HALF_STEP = 64,   // Terms in a step of 16-bit values.
     HOPPER_MAX_STAGES = 24,
     HOPPER_BARRIER_BYTES = 512,  // At the start of shared memory.
     HOPPER_SWIZZLE_BYTES = 1024, // What a side's place in a stage is aligned to.
@@ -35,7 +35,7 @@ typedef struct {
     int32_t k_major;     // Lines run along k. Otherwise there is a line for each k.
     int32_t tile_stride; // From one tile to the next, within the extent.
     uint32_t offset;     // In a stage.
-    // How wgmma reads it: the description but for the address, and the distance to the next 16 terms.
+    // How wgmma reads it: the description but for the address, and the distance to the next product.
     uint32_t description_low, description_high, terms_stride;
     // The copy engine brings boxes, in one series or in two that alternate in the stage. Where two blocks
     // share the side, each brings one series to both.
@@ -44,12 +44,14 @@ typedef struct {
     // The copy engine takes some 8 cycles for each line that leaves the operand, so what lies past the extent
     // is left out where it can be, in runs of this many lines. Those sums are never stored.
     int32_t lines, trimmed_run;
+    int32_t scales; // How many of its scales come with each step (block_scales.cuh).
     uint64_t cache_policy;
 } hopper_side;
 
 typedef struct {
     hopper_side sides[HOPPER_SIDES];
     int32_t k, is_bf16;
+    int32_t value_shift, step_terms; // A value has 1 << value_shift bytes, and a line has a step's terms.
     int32_t count, paired;
     uint32_t offset, stage_bytes;
     uint32_t arrivals; // That fill a stage.
@@ -57,6 +59,7 @@ typedef struct {
     // pieces that cover each, and the multipliers shift it into place. A line's ninth piece is kept among the
     // spills.
     uint32_t shifted_lines, spills_offset;
+    uint32_t scale_bytes, scales_offset; // Of both sides' scales, for each stage.
 } hopper_stages;
 
 typedef struct {

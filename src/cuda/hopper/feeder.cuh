@@ -169,12 +169,12 @@ struct Feeder {
     __device__ bool has_run() const {
         return warp * WARP < stages.layout.shifted_lines;
     }
-    // A side's second warp brings its scales.
-    __device__ bool has_scales() const {
-        return warp % 2 && stages.layout.sides[warp / 2].scales;
+    __device__ bool has_lines() const {
+        return Series::is_taken(stages, warp) || has_run();
     }
+    // A warp with no lines may bring the scales.
     __device__ bool has_work() const {
-        return Series::is_taken(stages, warp) || has_run() || has_scales();
+        return has_lines() || stages.layout.scale_bytes;
     }
 
     __device__ void copy_boxes(const Series &series, int step) const {

@@ -21,7 +21,7 @@ typedef struct {
 } hopper_feed;
 
 static inline int hopper_value_bytes(const problem *p) {
-    return type_bits(p->operands[SLOT_A].type) / 8;
+    return type_bits(p->operands[SLOT_A].type) == 8 ? 1 : 2;
 }
 
 static inline int hopper_step_terms(const problem *p) {

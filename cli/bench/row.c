@@ -20,6 +20,7 @@ typedef struct contest {
     reference reference;
     rival rival;
     int best_way;
+    double hopeless_us; // While the best way is picked.
     text note;
 } contest;
 
@@ -50,12 +51,14 @@ static weft_status set_up(contest *c, const problem *key, data_kind data) {
 }
 
 static weft_status time_weft(const contest *c, pace how, double *us) {
-    return time_call(c->trial.queue, &(timed_call){run_weft, c, c->trial.sets}, how, us);
+    return time_call(c->trial.queue, &(timed_call){.run = run_weft, .context = c, .sets = c->trial.sets}, how,
+                     us);
 }
 
 static weft_status time_vendor(contest *c, int way, pace how, double *us) {
     c->rival.way = way;
-    TRY(time_call(c->trial.queue, &(timed_call){rival_run, &c->rival, c->rival.operands->sets}, how, us));
+    TRY(time_call(c->trial.queue,
+                  &(timed_call){rival_run, &c->rival, c->rival.operands->sets, c->hopeless_us}, how, us));
     *us += c->rival.extra_us;
     return WEFT_OK;
 }
@@ -69,7 +72,9 @@ static weft_status pick_best_way(contest *c) {
         if (status != WEFT_OK || us >= best_us) continue;
         best_us = us;
         c->best_way = way;
+        c->hopeless_us = hopeless_against(us);
     }
+    c->hopeless_us = 0;
     return WEFT_OK;
 }
 

@@ -57,7 +57,7 @@ static weft_status call_by_plan(const run *r) {
 static weft_status call_by_graph(run *r) {
     const queue *q = r->trial.queue;
     const device_services *services = q->device->services;
-    timed_call call = {call_once, r, 1};
+    timed_call call = {.run = call_once, .context = r, .sets = 1};
     void *kept, *dropped;
     TRY(capture_calls(q, &call, 1, &kept));
     weft_status status = capture_calls(q, &call, 1, &dropped);

@@ -41,19 +41,45 @@ bool has_exact_terms(const trial *t) {
     return small && !(t->call.precision & WEFT_ALLOW_F16_SUMS);
 }
 
-static void gather(const trial *t, slot which, position at, int64_t start, int count, line *into) {
+// Some terms along k, and how many times they come. Large operands repeat, and so do their products.
+typedef struct stretch {
+    int64_t start;
+    int count;
+    double repeats;
+} stretch;
+
+static int64_t period_along_k(const trial *t) {
+    const problem *p = &t->call;
+    const image *a = image_at(t, SLOT_A), *b = has(p, SLOT_B) ? image_at(t, SLOT_B) : a;
+    bool is_scaled = has(p, SLOT_SCALE_A) || has(p, SLOT_SCALE_B);
+    return is_whole(a) || is_whole(b) || a->period != b->period || is_scaled ? p->k : a->period;
+}
+
+// Start with all zero. False after the last.
+static bool next_stretch(const trial *t, stretch *s) {
+    int64_t k = t->call.k, period = period_along_k(t);
+    s->start += s->count;
+    if (s->start >= smaller(k, period)) return false;
+    bool comes_once_more = s->start < k % period;
+    int64_t repeats = k / period + comes_once_more;
+    s->count = (int)smaller(CHUNK, (comes_once_more ? k % period : period) - s->start);
+    s->repeats = (double)repeats;
+    return true;
+}
+
+static void gather(const trial *t, slot which, position at, stretch terms, line *into) {
     const problem *p = &t->call;
     const image *i = image_at(t, which);
     bool runs_down = which == SLOT_B && kind_of(p) == KIND_MATMUL, is_pair = is_complex(i->type);
     int64_t *along = runs_down ? &at.row : &at.col;
-    *along = start;
+    *along = terms.start;
     int64_t stride = runs_down ? p->operands[which].row_stride : p->operands[which].col_stride;
     int64_t index = element_index(t, which, at) % i->period,
             step = (stride % i->period + i->period) % i->period;
     double sign = p->operands[which].conjugate ? -1 : 1;
     slot scale = which == SLOT_A ? SLOT_SCALE_A : SLOT_SCALE_B;
-    if (start == 0) into->size_sum = into->size_max = 0;
-    for (int j = 0; j < count; j++, ++*along) {
+    if (terms.start == 0) into->size_sum = into->size_max = 0;
+    for (int j = 0; j < terms.count; j++, ++*along) {
         double real = i->values[is_pair ? 2 * index : index],
                imag = is_pair ? sign * i->values[2 * index + 1] : 0;
         if (has(p, scale)) real *= (double)creall(value_at(t, scale, at));
@@ -61,7 +87,7 @@ static void gather(const trial *t, slot which, position at, int64_t start, int c
         into->real[j] = real;
         into->imag[j] = imag;
         into->size[j] = size;
-        into->size_sum += size;
+        into->size_sum += terms.repeats * size;
         if (size > into->size_max) into->size_max = size;
         index += index + step < i->period ? step : step - i->period;
     }
@@ -85,15 +111,16 @@ static long double dot(const double *x, const double *y, int count, bool of_f64)
     return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
 }
 
-static void add_products(const problem *p, const line *a, const line *b, int count, sum *to) {
+static void add_products(const problem *p, const line *a, const line *b, stretch terms, sum *to) {
+    int count = terms.count;
     bool of_f64 = sums_in_f64(p);
     long double real = dot(a->real, b->real, count, of_f64), imag = 0;
     if (is_complex(p->operands[SLOT_A].type)) {
         real -= dot(a->imag, b->imag, count, of_f64);
         imag = dot(a->real, b->imag, count, of_f64) + dot(a->imag, b->real, count, of_f64);
     }
-    to->total.value += wide_of(real, imag);
-    to->magnitude += (double)dot(a->size, b->size, count, false);
+    to->total.value += wide_of(terms.repeats * real, terms.repeats * imag);
+    to->magnitude += terms.repeats * (double)dot(a->size, b->size, count, false);
 }
 
 // Small integers never leave f32's exact range on the way to a total of this size.
@@ -147,22 +174,21 @@ static void take_map_terms(const trial *t, tile *into) {
         }
 }
 
-static void add_chunk(const trial *t, bool with_loop, int64_t start, line *a, line *b, tile *into) {
-    int count = (int)smaller(CHUNK, t->call.k - start);
+static void add_chunk(const trial *t, bool with_loop, stretch terms, line *a, line *b, tile *into) {
     position at = into->origin;
     for (int r = 0; r < into->row_count; r++) {
         at.row = into->rows[r];
-        gather(t, SLOT_A, at, start, count, &a[r]);
+        gather(t, SLOT_A, at, terms, &a[r]);
     }
     for (int c = 0; c < into->col_count; c++) {
         at.col = into->cols[c];
-        gather(t, SLOT_B, at, start, count, &b[c]);
+        gather(t, SLOT_B, at, terms, &b[c]);
     }
     for (int r = 0; r < into->row_count; r++)
         for (int c = 0; c < into->col_count; c++) {
             sum *s = &into->sums[r][c];
-            add_products(&t->call, &a[r], &b[c], count, s);
-            for (int j = 0; with_loop && j < count; j++)
+            add_products(&t->call, &a[r], &b[c], terms, s);
+            for (int j = 0; with_loop && j < terms.count; j++)
                 s->loop = fmaf((float)a[r].real[j], (float)b[c].real[j], s->loop);
         }
 }
@@ -177,8 +203,8 @@ weft_status tile_sum(const trial *t, bool with_loop, tile *into) {
     line *b = a + into->row_count;
     for (int r = 0; r < into->row_count; r++)
         memset(into->sums[r], 0, (size_t)into->col_count * sizeof(sum));
-    for (int64_t start = 0; start < t->call.k; start += CHUNK)
-        add_chunk(t, with_loop, start, a, b, into);
+    for (stretch terms = {0}; next_stretch(t, &terms);)
+        add_chunk(t, with_loop, terms, a, b, into);
     for (int r = 0; r < into->row_count; r++)
         for (int c = 0; c < into->col_count; c++)
             bound_sum(t, &a[r], &b[c], &into->sums[r][c]);
@@ -196,11 +222,10 @@ static bounded bound_reduction(const trial *t, wide total, double magnitude) {
 bounded line_sum(const trial *t, slot which, position at) {
     line x = {0};
     wide total = 0;
-    for (int64_t start = 0; start < t->call.k; start += CHUNK) {
-        int count = (int)smaller(CHUNK, t->call.k - start);
-        gather(t, which, at, start, count, &x);
-        for (int j = 0; j < count; j++)
-            total += wide_of(x.real[j], x.imag[j]);
+    for (stretch terms = {0}; next_stretch(t, &terms);) {
+        gather(t, which, at, terms, &x);
+        for (int j = 0; j < terms.count; j++)
+            total += wide_of((long double)terms.repeats * x.real[j], (long double)terms.repeats * x.imag[j]);
     }
     return bound_reduction(t, total, x.size_sum);
 }
@@ -224,19 +249,20 @@ bounded reduce_row(const trial *t, position at) {
     sum products = {0};
     long double total = 0;
     largest best = {-1, -1};
-    for (int64_t start = 0; start < p->k; start += CHUNK) {
-        int count = (int)smaller(CHUNK, p->k - start);
-        gather(t, SLOT_A, at, start, count, &x);
+    for (stretch terms = {0}; next_stretch(t, &terms);) {
+        int count = terms.count;
+        gather(t, SLOT_A, at, terms, &x);
         if (p->routine == ROUTINE_DOT) {
-            gather(t, SLOT_B, at, start, count, &y);
-            add_products(p, &x, &y, count, &products);
+            gather(t, SLOT_B, at, terms, &y);
+            add_products(p, &x, &y, terms, &products);
         } else if (p->routine == ROUTINE_NRM2) {
-            total += dot(x.real, x.real, count, sums_in_f64(p)) + dot(x.imag, x.imag, count, sums_in_f64(p));
+            total += terms.repeats * (dot(x.real, x.real, count, sums_in_f64(p)) +
+                                      dot(x.imag, x.imag, count, sums_in_f64(p)));
         } else if (p->routine == ROUTINE_ASUM) {
             for (int j = 0; j < count; j++)
-                total += (long double)fabs(x.real[j]) + fabs(x.imag[j]);
+                total += terms.repeats * ((long double)fabs(x.real[j]) + fabs(x.imag[j]));
         } else {
-            find_largest(p, &x, start, count, &best);
+            find_largest(p, &x, terms.start, count, &best);
         }
     }
     if (p->routine == ROUTINE_IAMAX) return (bounded){(long double)best.index, 0};

@@ -32,6 +32,11 @@ double seconds_now(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+double hopeless_against(double best_us) {
+    const double spread = 1.25, lone_launch_us = 12;
+    return spread * best_us + lone_launch_us;
+}
+
 weft_status capture_calls(const queue *q, const timed_call *call, int count, void **graph) {
     const device_services *services = q->device->services;
     *graph = NULL;
@@ -99,6 +104,7 @@ static weft_status time_rounds(round_of_calls *r, pace how, double *us) {
         TRY(round_run(r, us));
         if (*us > (how == PACE_ROUGH ? LONG_ROUGH_US : LONG_US) && how != PACE_SUSTAINED) return WEFT_OK;
     }
+    if (r->call->hopeless_us > 0 && *us > r->call->hopeless_us) return WEFT_OK;
     TRY(round_resize(r, calls_in_round(r, *us)));
     if (how == PACE_RESTED && r->graph && *us > REST_OVER_US)
         nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);

@@ -9,6 +9,7 @@ typedef struct timed_call {
     weft_status (*run)(const void *context, int set);
     const void *context;
     int sets;
+    double hopeless_us; // Optional. A call that takes longer than this is timed just once.
 } timed_call;
 
 typedef enum pace {
@@ -21,6 +22,8 @@ typedef enum pace {
 weft_status time_call(const queue *q, const timed_call *call, pace how, double *us);
 // Captures `count` calls. The capture is ended even if one fails, and then there is no graph.
 weft_status capture_calls(const queue *q, const timed_call *call, int count, void **graph);
+// What a lone call, launch included, must exceed for it to have no hope against this time.
+double hopeless_against(double best_us);
 double seconds_now(void);
 // Sorts the values.
 double median_of(double *values, size_t count);

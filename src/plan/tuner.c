@@ -90,7 +90,8 @@ static weft_status check_result(tuning *t, const entrant *e) {
 
 static weft_status time_entrant(tuning *t, entrant *e, pace how) {
     t->running = e->plan;
-    TRY(time_call(&t->queue, &(timed_call){run_once, t, t->trial.sets}, how, &e->us));
+    TRY(time_call(&t->queue, &(timed_call){.run = run_once, .context = t, .sets = t->trial.sets}, how,
+                  &e->us));
     error_set("%s takes %.2f us%s", e->solver, e->us, how == PACE_ROUGH ? "" : " when timed with care");
     tell(t, t->options->progress);
     return WEFT_OK;

@@ -48,6 +48,23 @@ struct Series {
         receivers = side.is_shared ? 3 << Stages::first_of_pair() : 0;
     }
 
+    // Brings little more than the first `lines` of a ragged left side.
+    __device__ void shorten(const Stages &stages, const hopper_maps &maps, int lines) {
+        const hopper_side &side = stages.layout.sides[HOPPER_LEFT];
+        const int whole = side.lines >> side.is_shared, own = side.is_shared & blockIdx.x;
+        const auto brought_by = [&](int series) {
+            const int wanted =
+                max(0, lines - series * whole + HOPPER_SHORT_BOX_LINES - 1) & -HOPPER_SHORT_BOX_LINES;
+            return wanted > HOPPER_MAX_SHORT_BOXES * HOPPER_SHORT_BOX_LINES ? whole : min(wanted, whole);
+        };
+        bytes = (brought_by(0) + (side.is_shared ? brought_by(1) : 0)) * HOPPER_LINE_BYTES;
+        if (brought_by(own) == whole || !boxes) return;
+        map = &maps.edges[HOPPER_LEFT];
+        boxes = brought_by(own) / HOPPER_SHORT_BOX_LINES;
+        box_y = HOPPER_SHORT_BOX_LINES;
+        box_pitch = HOPPER_SHORT_BOX_LINES * HOPPER_LINE_BYTES;
+    }
+
     __device__ static bool is_taken(const Stages &stages, int warp) {
         const hopper_side &side = stages.layout.sides[warp / 2];
         return warp % 2 < side.series - side.is_shared;
@@ -165,6 +182,7 @@ struct Feeder {
     const hopper_maps &maps;
     const int warp;
     StageCursor at = {};
+    int left_lines = -1; // Of a ragged left side, those that the tile needs.
 
     __device__ bool has_run() const {
         return warp * WARP < stages.layout.shifted_lines;
@@ -175,6 +193,12 @@ struct Feeder {
     // A warp with no lines may bring the scales.
     __device__ bool has_work() const {
         return has_lines() || stages.layout.scale_bytes;
+    }
+
+    __device__ Series series_at(Corner corner) const {
+        Series series(stages, maps, warp, corner);
+        if (left_lines >= 0 && warp / 2 == HOPPER_LEFT) series.shorten(stages, maps, left_lines);
+        return series;
     }
 
     __device__ void copy_boxes(const Series &series, int step) const {
@@ -188,7 +212,7 @@ struct Feeder {
     }
 
     template <bool MAY_SHIFT> __device__ void feed(Corner corner, int step, int end) {
-        const Series series(stages, maps, warp, corner);
+        const Series series = series_at(corner);
         if (MAY_SHIFT && has_run()) {
 #pragma unroll 1
             for (Run run(stages, warp, corner, step); step < end; step++, stages.advance(at)) {
@@ -211,7 +235,7 @@ __device__ inline void prefetch_map(const Stages &stages, const hopper_maps &map
     const hopper_side &side = stages.layout.sides[which];
     if (!side.series || !is_elected()) return;
     prefetch_tensor_map(&maps.sides[which]);
-    if (side.trimmed_run == 1) prefetch_tensor_map(&maps.edges[which]);
+    if (side.trimmed_run == 1 || side.is_ragged) prefetch_tensor_map(&maps.edges[which]);
 }
 
 } // namespace hopper

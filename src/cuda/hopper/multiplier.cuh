@@ -33,12 +33,13 @@ struct StageReader {
         return first_block * PRODUCT_ROWS + threadIdx.x % WARPGROUP / WARP * 16 + lane_index() % 16;
     }
 
-    // Tiles and steps start on a multiple of eight lines and of a piece, which leaves shifts as they
-    // are.
+    // Steps start on a multiple of eight lines and of a piece, which leaves shifts as they are.
     __device__ void enter_matrix(Corner corner) {
         const hopper_side &side = stages.layout.sides[HOPPER_LEFT];
-        shift = (uint32_t)side.address + corner.batch * (uint32_t)side.batch_stride +
-                corner.head * (uint32_t)side.head_stride + own_line() * (uint32_t)side.line_stride;
+        const uint32_t across = side.k_major ? side.line_stride : 1 << stages.layout.value_shift;
+        shift = (uint32_t)side.address + corner.tiles[HOPPER_LEFT] * side.tile_stride * across +
+                corner.batch * (uint32_t)side.batch_stride + corner.head * (uint32_t)side.head_stride +
+                own_line() * (uint32_t)side.line_stride;
     }
 
     // Meanwhile the other multiplier has the tensor cores. The feeder can't do this: its fence would wait for

@@ -20,6 +20,10 @@ void hopper_half_offsets(const problem *p, int32_t offsets[2]) {
     offsets[1] = hopper_gates_in_halves(p) ? (int32_t)(p->n / 2) - offsets[0] : HOPPER_HALF_CHUNK;
 }
 
+static int64_t batches_of(const problem *p) {
+    return p->groups ? p->groups : p->batches;
+}
+
 static bool is_aligned(const hopper_side *side) {
     return (side->address | (uint64_t)(side->line_stride | side->batch_stride | side->head_stride)) %
                HOPPER_PIECE_BYTES ==
@@ -56,7 +60,7 @@ static double lay_out_packed(const problem *p, hopper_side *side) {
     double batch = matrix * (double)(side->head_stride ? p->heads : 1);
     if (side->head_stride) side->head_stride = (int64_t)fmin(matrix, MAX_PACKED_BYTES);
     if (side->batch_stride) side->batch_stride = (int64_t)fmin(batch, MAX_PACKED_BYTES);
-    return batch * (double)(side->batch_stride ? p->batches : 1);
+    return batch * (double)(side->batch_stride ? batches_of(p) : 1);
 }
 
 // The PTX manual's "matrix descriptor", for lines that are swizzled over all their bytes.
@@ -86,7 +90,7 @@ static void box_gates(const problem *p, hopper_side *side, int width) {
 
 static void box_lines(hopper_side *side, int lines, int terms) {
     side->lines = lines;
-    side->trimmed_run = side->k_major ? 1 : terms;
+    side->trimmed_run = side->is_ragged ? 0 : side->k_major ? 1 : terms;
     side->series = 1 + side->is_shared;
     side->boxes = side->k_major ? 1 : lines / terms;
     side->box_stride = terms;
@@ -116,7 +120,8 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
             if (bytes > MAX_PACKED_BYTES || request->is_shifted) return false;
             feed->packed_bytes[which] = (uint64_t)round_up((int64_t)bytes, MAX_ALIGNMENT);
         }
-        side->tile_stride = request->width;
+        side->is_ragged = p->groups && request->operand == SLOT_A;
+        side->tile_stride = side->is_ragged ? 1 : request->width;
         side->offset = stages->stage_bytes;
         side->is_shared = request->is_shared;
         side->cache_policy = request->is_read_once ? EVICT_FIRST : EVICT_NORMALLY;
@@ -124,8 +129,13 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
 
         bool has_gates = request->operand == SLOT_B && hopper_gates_in_halves(p);
         int lines = (int)round_up(request->width, side->k_major ? 1 : stages->step_terms);
+        // The copy engine can't start just anywhere in a line.
+        bool starts_anywhere = side->is_ragged && !side->k_major;
+        if (starts_anywhere && !request->is_shifted) return false;
         if (request->is_shifted) {
-            if (is_aligned(side) || has_gates || side->is_shared || which != HOPPER_LEFT) return false;
+            if ((is_aligned(side) && !starts_anywhere) || has_gates || side->is_shared ||
+                which != HOPPER_LEFT)
+                return false;
             stages->shifted_lines = (uint32_t)lines;
         } else if (has_gates) {
             box_gates(p, side, request->width);
@@ -161,7 +171,7 @@ static weft_status map_side(const problem *p, const hopper_side *side, int box_b
     const cuuint32_t every_value[] = {1, 1, 1, 1};
     const cuuint64_t sizes[] = {(cuuint64_t)hopper_line_length(p, side), (cuuint64_t)hopper_lines_of(p, side),
                                 side->head_stride ? (cuuint64_t)p->heads : 1,
-                                side->batch_stride ? (cuuint64_t)p->batches : 1};
+                                side->batch_stride ? (cuuint64_t)batches_of(p) : 1};
     // An axis of one element still needs a stride that the driver accepts.
     const cuuint64_t strides[] = {(cuuint64_t)side->line_stride,
                                   (cuuint64_t)(side->head_stride ? side->head_stride : side->line_stride),
@@ -188,7 +198,7 @@ static hopper_packed_side packed_side(const problem *p, const hopper_side *from,
                                 .heads = hopper_divisor_of((uint32_t)heads),
                                 .length = (int32_t)hopper_line_length(p, to),
                                 .pieces = (uint32_t)(line_pieces * hopper_lines_of(p, to) * heads *
-                                                     (to->batch_stride ? p->batches : 1))};
+                                                     (to->batch_stride ? batches_of(p) : 1))};
 }
 
 weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack, hopper_feed *feed,
@@ -204,6 +214,7 @@ weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack,
         TRY(map_side(p, side, side->box_bytes, &maps->sides[which]));
         int last_bytes =
             side->trimmed_run == 1 ? (int)((int64_t)side->extent * HOPPER_LINE_BYTES % side->box_bytes) : 0;
+        if (side->is_ragged) last_bytes = HOPPER_SHORT_BOX_LINES * HOPPER_LINE_BYTES;
         maps->edges[which] = maps->sides[which];
         if (last_bytes) TRY(map_side(p, side, last_bytes, &maps->edges[which]));
     }

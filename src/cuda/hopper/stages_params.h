@@ -14,6 +14,8 @@ enum {
     HOPPER_PIECE_BYTES = 16, // What copies are made of and aligned to.
     HOPPER_HALF_STEP = 64,   // Terms in a step of 16-bit values.
     HOPPER_MAX_STAGES = 24,
+    HOPPER_SHORT_BOX_LINES = 16, // A ragged side's tile with few lines comes in such boxes.
+    HOPPER_MAX_SHORT_BOXES = 4,
     HOPPER_BARRIER_BYTES = 512,  // At the start of shared memory.
     HOPPER_SWIZZLE_BYTES = 1024, // What a side's place in a stage is aligned to.
     HOPPER_PACK_THREADS = 1024,
@@ -44,7 +46,8 @@ typedef struct {
     // The copy engine takes some 8 cycles for each line that leaves the operand, so what lies past the extent
     // is left out where it can be, in runs of this many lines. Those sums are never stored.
     int32_t lines, trimmed_run;
-    int32_t scales; // How many of its scales come with each step (block_scales.cuh).
+    int32_t is_ragged; // Its tiles start and end on any row, as groups do, so a corner names a row.
+    int32_t scales;    // How many of its scales come with each step (block_scales.cuh).
     uint64_t cache_policy;
 } hopper_side;
 
@@ -64,7 +67,8 @@ typedef struct {
 
 typedef struct {
     CUtensorMap sides[HOPPER_SIDES];
-    CUtensorMap edges[HOPPER_SIDES]; // For a k-major side's last box, if that is shorter.
+    CUtensorMap edges[HOPPER_SIDES]; // For a k-major side's last box if that is shorter, or a ragged one's
+                                     // short boxes.
 } hopper_maps;
 
 // A side that is copied to scratch first, where its lines are whole pieces and lie back to back.

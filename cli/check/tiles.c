@@ -28,17 +28,21 @@ static const struct {
 };
 // clang-format on
 
-void check_tiles(checker *c) {
-    if (c->machine->session.queue.device->model.architecture != 90) return;
+void check_form(checker *c, const char *form, data_kind data, const char *pattern) {
     const char *wanted = c->solvers;
-    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
-        char name[MAX_SOLVER_NAME + 1];
-        text to = text_over(name, sizeof name);
-        text_add(&to, "%.*s", (int)strcspn(FORMS[i], ":"), FORMS[i]);
-        if (!filter_allows(wanted ? wanted : c->machine->session.request.filter, name)) continue;
-        c->solvers = FORMS[i];
-        for (size_t row = 0; row < COUNT_OF(ROWS); row++)
-            check_pattern(c, &(check_case){.recipe.data = ROWS[row].data}, ROWS[row].pattern);
-    }
+    char name[MAX_SOLVER_NAME + 1];
+    text to = text_over(name, sizeof name);
+    text_add(&to, "%.*s", (int)strcspn(form, ":"), form);
+    if (c->machine->session.queue.device->model.architecture != 90 ||
+        !filter_allows(wanted ? wanted : c->machine->session.request.filter, name))
+        return;
+    c->solvers = form;
+    check_pattern(c, &(check_case){.recipe.data = data}, pattern);
     c->solvers = wanted;
+}
+
+void check_tiles(checker *c) {
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++)
+        for (size_t row = 0; row < COUNT_OF(ROWS); row++)
+            check_form(c, FORMS[i], ROWS[row].data, ROWS[row].pattern);
 }

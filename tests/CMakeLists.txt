@@ -11,6 +11,7 @@ endfunction()
 weft_add_test(spelling)
 weft_add_test(any_arguments)
 weft_add_test(contexts)
+weft_add_test(cpu_integers)
 weft_add_test(host_memory)
 target_link_options(test_host_memory PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=posix_memalign,--wrap=strdup)

@@ -53,6 +53,7 @@ typedef struct rival {
     int64_t piece_count;
     int ways, way;
     double extra_us;
+    bool is_widened; // It multiplies f32 in place of a narrower type.
 } rival;
 
 // WEFT_UNSUPPORTED with the reason where the vendor has no way. rival_close follows even a failure.

@@ -137,6 +137,7 @@ weft_status rival_open(rival *r, const trial *of_weft, text *note) {
         r->extra_us = elementwise_us(pass_bytes(&whole, &stripped), model);
     }
     TRY(status);
+    r->is_widened = is_widened;
     if (is_widened) text_add(note, "the vendor runs it in f32");
     if (whole.groups) text_add(note, "%sthe vendor makes one call for each group", note->length ? "; " : "");
     if (r->extra_us > 0)

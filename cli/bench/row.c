@@ -138,7 +138,8 @@ static weft_status measure(contest *c, result *row) {
     TRY(open_vendor(c));
     TRY(time_both(c, row));
     // The second measurement stands, whichever way it goes, so that repeating does not flatter weft.
-    row->is_measured_twice = c->rival.ways && row->vendor_default_us < NEVER_SLOWER * row->weft_us;
+    row->is_measured_twice =
+        c->rival.ways && !c->rival.is_widened && row->vendor_default_us < NEVER_SLOWER * row->weft_us;
     if (row->is_measured_twice) TRY(time_both(c, row));
     if (!c->bencher->sustained) return WEFT_OK;
     TRY(time_weft(c, PACE_SUSTAINED, &row->weft_sustained_us));

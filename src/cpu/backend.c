@@ -170,7 +170,8 @@ static weft_status open_device(int ordinal, int sm_limit, device **opened) {
     return WEFT_OK;
 }
 
-static const solver *const SOLVERS[] = {&openblas_solver, &tiny_solver, &general_solver, NULL};
+static const solver *const SOLVERS[] = {&openblas_solver, &openblas_integer_solver, &tiny_solver,
+                                        &general_solver, NULL};
 
 const backend cpu_backend = {.name = "cpu",
                              .count_devices = count_devices,

@@ -4,7 +4,7 @@
 
 #include "core/solver.h"
 
-extern const solver openblas_solver;
+extern const solver openblas_solver, openblas_integer_solver;
 extern const baseline openblas_baseline;
 
 void openblas_report(text *report);

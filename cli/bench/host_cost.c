@@ -103,29 +103,49 @@ static weft_status time_repeats(caller *c, cost *row) {
     return WEFT_OK;
 }
 
-// The vendor's classic library keeps nothing of a problem, and so takes any other.
-static weft_status time_new_shapes(caller *c, cost *row) {
-    double weft_us[NEW_SHAPES], vendor_us[NEW_SHAPES];
+typedef void shape_speller(int nth, text *to);
+
+static void spell_small_batch(int nth, text *to) {
+    text_add(to, "matmul f32 %dx%dx%d batch=100", 9 + nth % 8, 9 + nth / 8, 5 + nth % 11);
+}
+
+static void spell_layer(int nth, text *to) {
+    text_add(to, "matmul bf16 %dx%dx%d layout=nt", 1 + nth % 32, 256 + 4 * (nth & ~1), 512 + 64 * (nth % 9));
+}
+
+// The vendor's classic library keeps nothing of a problem, and so takes any other. A shape that weft leaves
+// to the vendor counts for neither side.
+static weft_status time_new_shapes(caller *c, shape_speller *spell_shape, cost *row) {
+    double us[2][NEW_SHAPES];
+    bool is_left[NEW_SHAPES] = {0};
+    size_t counted = 0;
     for (int side = 0; side < 2; side++) {
+        counted = 0;
         for (int i = 0; i < NEW_SHAPES; i++) {
             char spelled[64];
-            (void)snprintf(spelled, sizeof spelled, "matmul f32 %dx%dx%d batch=100", 9 + i % 8, 9 + i / 8,
-                           5 + i % 11);
+            text to = text_over(spelled, sizeof spelled);
+            spell_shape(i, &to);
             TRY(pose(c, spelled));
-            TRY(time_calls(c, side ? call_vendor : call_weft, 1, side ? &vendor_us[i] : &weft_us[i]));
+            if (side && is_left[i]) continue;
+            TRY(time_calls(c, side ? call_vendor : call_weft, 1, &us[side][counted]));
+            weft_plan_info info = {0};
+            if (!side) TRY(machine_plan(&c->machine, &c->call, &c->machine.session.request, &info));
+            is_left[i] = info.is_vendor;
+            counted += !info.is_vendor;
         }
     }
-    row->weft_us = median_of(weft_us, NEW_SHAPES), row->vendor_us = median_of(vendor_us, NEW_SHAPES);
+    if (counted) row->weft_us = median_of(us[0], counted), row->vendor_us = median_of(us[1], counted);
     return WEFT_OK;
 }
 
-static weft_status time_warm_rows(caller *c, cost rows[3]) {
+static weft_status time_warm_rows(caller *c, cost rows[4]) {
     if (!c->machine.info.is_gpu) return FAIL(WEFT_UNSUPPORTED, "--host-cost needs a GPU");
     TRY(pose(c, OWN_PROBLEM));
     TRY(open_vendor(c));
     c->way = c->ways - 1; // The classic library's.
     TRY(time_repeats(c, &rows[0]));
-    TRY(time_new_shapes(c, &rows[2]));
+    TRY(time_new_shapes(c, spell_small_batch, &rows[2]));
+    TRY(time_new_shapes(c, spell_layer, &rows[3]));
     TRY(pose(c, VENDORS_PROBLEM));
     TRY(open_vendor(c));
     c->way = 0;
@@ -195,9 +215,10 @@ int bench_host_cost(const char *device_name, bool json) {
     cost rows[] = {{.name = "a repeated call on weft's kernel", .bar = "1.8"},
                    {.name = "a repeated call on the vendor's kernel", .bar = "0.6 us more"},
                    {.name = "the first call with a new shape", .bar = "10"},
+                   {.name = "the first call with a new shape of a bf16 layer", .bar = "10"},
                    {.name = "from a started driver to the first result", .bar = "3"}};
-    rows[3].weft_us = in_fresh_processes(device_name, false);
-    rows[3].vendor_us = in_fresh_processes(device_name, true);
+    rows[4].weft_us = in_fresh_processes(device_name, false);
+    rows[4].vendor_us = in_fresh_processes(device_name, true);
     caller c = {0};
     int code = machine_open(&c.machine, device_name, NO_WISDOM);
     if (code != EXIT_DONE) return code;

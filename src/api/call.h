@@ -31,6 +31,10 @@ typedef struct call {
 bool count_elements(extents size, int64_t *count);
 
 void call_start(call *c, session *s, routine what);
+// Starts from the key of an earlier call with the same outline (api/repeats.h).
+void call_resume(call *c, session *s, const problem *key);
+// For such a call: all that depends on a view's buffer.
+weft_status take_again(call *c, slot which, const weft_view *view);
 // Each checks what can be known from the field alone.
 weft_status take_required(call *c, slot which, const char *name, const weft_view *view);
 // Most are absent, so that test is inline.
@@ -59,6 +63,8 @@ weft_status call_finish(call *c);
 // Its parts. Shapes come first, and types last but for overlaps.
 weft_status check_shapes(call *c);
 weft_status check_types(const call *c);
+weft_status check_host_scalars(const problem *p);
+weft_status check_output_strides(const call *c);
 weft_status check_overlaps(call *c);
 
 weft_status matmul_call(call *c, const weft_matmul_args *args);

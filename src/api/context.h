@@ -68,9 +68,8 @@ weft_status session_resolve(session *s, const char *name, const weft_buffer *buf
 weft_status session_refuse_capture(const session *s, const char *what);
 // The same for what waits for the whole device, and so for each of the context's own streams.
 weft_status session_refuse_any_capture(const session *s, const char *what);
-// Prints a new plan, if WEFT_LOG asks for that.
-void session_log(const session *s, const plan *p);
-// The plan from the cache, to release after use.
+// The plan from the cache, to release after use. A new one is printed, if WEFT_LOG asks for that.
+weft_status session_find_plan(session *s, const problem *call, plan **found, bool *is_new);
 weft_status session_plan(session *s, const problem *call, plan **found);
 weft_status session_run(session *s, const problem *call);
 

@@ -1,5 +1,5 @@
 // weft_matmul, and the calls that are matmuls under another name.
-#include "api/call.h"
+#include "api/repeats.h"
 
 static weft_status check_choice(const char *name, int value, int last, const char *type) {
     return value >= 0 && value <= last ? WEFT_OK : REFUSE("%s is %d, which is no %s", name, value, type);
@@ -117,13 +117,18 @@ weft_status matmul_key(session *s, const weft_matmul_args *args, problem *key) {
 static weft_status matmul(session *s, const weft_matmul_args *args, size_t size, bool runs) {
     READ_STRUCT(weft_matmul_args, args, size);
     call c;
-    call_start(&c, s, ROUTINE_MATMUL);
-    TRY(matmul_call(&c, args));
-    if (runs) return session_run(s, &c.problem);
-    plan *found = NULL;
-    TRY(session_plan(s, &c.problem, &found));
+    outline o;
+    plan *found = repeat_recall(&c, s, args, 0, &o);
+    if (!found) {
+        bool is_new = false;
+        call_start(&c, s, ROUTINE_MATMUL);
+        TRY(matmul_call(&c, args));
+        TRY(session_find_plan(s, &c.problem, &found, &is_new));
+        if (!is_new) repeat_remember(&c, &o, found); // A shape that comes only once should not pay for that.
+    }
+    weft_status status = runs ? plan_run(&s->queue, found, &c.problem) : WEFT_OK;
     plan_release(s->queue.device, found);
-    return WEFT_OK;
+    return status;
 }
 
 weft_status weft_matmul_sized(weft_context value, const weft_matmul_args *args, size_t size) {

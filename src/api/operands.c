@@ -43,11 +43,17 @@ const char *describe_operand(const call *c, slot which, char buffer[256]) {
     return buffer;
 }
 
-void call_start(call *c, session *s, routine what) {
+void call_resume(call *c, session *s, const problem *key) {
     c->session = s;
     c->only_plans = false;
     c->host_slots = c->present = 0;
-    c->problem = (problem){.routine = (uint8_t)what, .alpha = {1, 0}};
+    c->problem = *key;
+}
+
+void call_start(call *c, session *s, routine what) {
+    static const problem EMPTY = {.alpha = {1, 0}};
+    call_resume(c, s, &EMPTY);
+    c->problem.routine = (uint8_t)what;
 }
 
 // The lowest and the highest index that a view with elements reaches. False if they are out of all bounds.
@@ -136,6 +142,21 @@ weft_status take_required(call *c, slot which, const char *name, const weft_view
                       DESCRIBED(c, which));
     TRY(place_in_buffer(c, which, v, count > 0));
     if (!count) o->batch_stride = o->head_stride = o->row_stride = o->col_stride = 0;
+    return WEFT_OK;
+}
+
+// The long way took any operand that the key lacks, such as C with a beta of 0, before it dropped it.
+weft_status take_again(call *c, slot which, const weft_view *v) {
+    operand *o = &c->problem.operands[which];
+    bool is_dropped = !o->type;
+    extents size = {v->batches, v->heads, v->rows, v->cols};
+    // Offsets are taken as a row.
+    if (which == SLOT_OFFSETS) size.cols *= size.rows, size.rows = 1;
+    c->taken[which] = (taken){.name = "", .size = size};
+    o->type = (uint8_t)v->type;
+    TRY(place_in_buffer(c, which, v, size.batches && size.heads && size.rows && size.cols));
+    if (is_dropped) *o = (operand){0};
+    c->present |= (uint32_t)!is_dropped << which;
     return WEFT_OK;
 }
 
@@ -231,5 +252,6 @@ weft_status call_finish(call *c) {
     problem_normalise(&c->problem);
     FOR_EACH_TAKEN (c, which)
         c->present ^= (uint32_t)!has(&c->problem, which) << which;
+    TRY(check_output_strides(c));
     return check_overlaps(c);
 }

@@ -79,9 +79,8 @@ static verdict search(const lattice *l, int first, int64_t target, int64_t slack
 
 // Counting up from the first's start and down from the second's end, the two meet if all strides can add up
 // to the distance between those. Equal strides merge, so that parts of one matrix take a few steps.
-static verdict compare(const call *c, slot first, slot second) {
-    const taken *a = &c->taken[first], *b = &c->taken[second];
-    if (a->low == a->high || b->low == b->high || a->high <= b->low || b->high <= a->low) return APART;
+__attribute__((noinline)) static verdict compare(const call *c, slot first, slot second) {
+    const taken *a = &c->taken[first];
     lattice both = {0}, merged = {0};
     int64_t end = add_operand(&both, c, second, a->low);
     end += reach_from(&both, 0) + width_of(c, second) - 1;
@@ -97,6 +96,10 @@ static verdict compare(const call *c, slot first, slot second) {
                       : search(&merged, 0, target, width_of(c, first) + width_of(c, second) - 2, &steps);
 }
 
+static bool ranges_meet(const taken *a, uint64_t low, uint64_t high) {
+    return a->low < a->high && low < high && a->low < high && low < a->high;
+}
+
 static bool is_same(const operand *a, const operand *b) {
     if (a->address != b->address) return false;
     operand plain = *a;
@@ -106,19 +109,28 @@ static bool is_same(const operand *a, const operand *b) {
 
 static void find_aliases(problem *p) {
     const operand *a = &p->operands[SLOT_A], *d = &p->operands[SLOT_D];
-    operand b = transposed_operand(p->operands[SLOT_B]);
     p->c_is_d = !p->gate && is_same(&p->operands[SLOT_C], d);
     p->a_is_d = kind_of(p) == KIND_MAP && is_same(a, d);
-    p->b_is_a = kind_of(p) == KIND_MATMUL && p->triangle && p->m == p->n && is_same(a, &b);
+    if (!p->triangle) return;
+    operand b = transposed_operand(p->operands[SLOT_B]);
+    p->b_is_a = kind_of(p) == KIND_MATMUL && p->m == p->n && is_same(a, &b);
+}
+
+weft_status check_output_strides(const call *c) {
+    FOR_EACH_TAKEN (c, which) {
+        int64_t count = 0;
+        if (!slot_is_output(&c->problem, which)) continue;
+        if (count_elements(c->taken[which].size, &count) && count && !is_nested(c, which))
+            return REFUSE("%s is an output, but its strides let it overlap itself", DESCRIBED(c, which));
+    }
+    return WEFT_OK;
 }
 
 static weft_status check_output(const call *c, slot output) {
     const problem *p = &c->problem;
-    int64_t count = 0;
-    if (count_elements(c->taken[output].size, &count) && count && !is_nested(c, output))
-        return REFUSE("%s is an output, but its strides let it overlap itself", DESCRIBED(c, output));
     FOR_EACH_TAKEN (c, other) {
-        if (other == output) continue;
+        if (other == output || !ranges_meet(&c->taken[other], c->taken[output].low, c->taken[output].high))
+            continue;
         bool a_and_d = (output == SLOT_D && other == SLOT_A) || (output == SLOT_A && other == SLOT_D);
         if ((a_and_d && p->a_is_d) || (output == SLOT_D && other == SLOT_C && p->c_is_d)) continue;
         verdict found = compare(c, output, other);
@@ -134,9 +146,7 @@ weft_status check_overlaps(call *c) {
     const queue *q = &c->session->queue;
     find_aliases(&c->problem);
     FOR_EACH_TAKEN (c, which) {
-        const taken *t = &c->taken[which];
-        if (t->low < t->high && q->scratch_bytes && t->low < q->scratch + q->scratch_bytes &&
-            q->scratch < t->high)
+        if (ranges_meet(&c->taken[which], q->scratch, q->scratch + q->scratch_bytes))
             return REFUSE("%s overlaps the scratch", DESCRIBED(c, which));
         if (slot_is_output(p, which)) TRY(check_output(c, which));
     }

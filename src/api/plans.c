@@ -1,5 +1,5 @@
 // Plans that the caller keeps, and the candidates for them.
-#include "api/call.h"
+#include "api/repeats.h"
 
 #include "core/spelling.h"
 
@@ -56,7 +56,7 @@ static weft_status hold_plan(session *s, weft_plan value, const kept_plan **kept
 }
 
 // The key without what may change from run to run: addresses, scalars, and whether C is there or is D.
-static problem outline_of(problem key) {
+static problem fixed_part(problem key) {
     key.alpha = key.beta = (host_number){0, 0};
     key.c_is_d = key.b_is_a = false;
     key.operands[SLOT_C] = key.operands[SLOT_SCALE_C] = (operand){0};
@@ -67,7 +67,7 @@ static problem outline_of(problem key) {
 }
 
 static weft_status refuse_other_problem(const problem *planned, const problem *key) {
-    problem first = outline_of(*planned), second = outline_of(*key);
+    problem first = fixed_part(*planned), second = fixed_part(*key);
     if (memcmp(&first, &second, sizeof first) == 0) return WEFT_OK;
     char buffer[MESSAGE_BYTES];
     text both = text_over(buffer, sizeof buffer);
@@ -82,6 +82,11 @@ static weft_status run_plan(session *s, weft_plan value, const weft_matmul_args 
     TRY(hold_plan(s, value, &kept));
     READ_STRUCT(weft_matmul_args, args, size);
     call c;
+    outline o;
+    bool has_room = !s->has_own_scratch || kept->plan->scratch_bytes <= s->queue.scratch_bytes;
+    plan *known = has_room ? repeat_recall(&c, s, args, value.handle, &o) : NULL;
+    plan_release(s->queue.device, known); // It is the kept one.
+    if (known) return plan_run(&s->queue, kept->plan, &c.problem);
     call_start(&c, s, ROUTINE_MATMUL);
     TRY(matmul_call(&c, args));
 
@@ -91,9 +96,10 @@ static weft_status run_plan(session *s, weft_plan value, const weft_matmul_args 
     for (slot which = 0; which < SLOT_COUNT; which++)
         if (has(planned, which) && key.operands[which].address > planned->operands[which].address)
             key.operands[which].address = planned->operands[which].address;
-    bool has_room = !s->has_own_scratch || kept->plan->scratch_bytes <= s->queue.scratch_bytes;
-    if (has_room && memcmp(&key, planned, sizeof key) == 0)
+    if (has_room && memcmp(&key, planned, sizeof key) == 0) {
+        repeat_remember(&c, &o, kept->plan);
         return plan_run(&s->queue, kept->plan, &c.problem);
+    }
 
     TRY(refuse_other_problem(planned, &key));
     s->request = kept->request;

@@ -100,8 +100,7 @@ weft_status session_refuse_capture(const session *s, const char *what) {
     return FAIL(WEFT_UNSUPPORTED, "%s waits for the device, and so can't be captured into a graph", what);
 }
 
-void session_log(const session *s, const plan *p) {
-    if (!s->context->logs_plans) return;
+__attribute__((noinline)) static void log_plan(const plan *p) {
     weft_plan_info info;
     plan_describe(p, &info);
     char buffer[256];
@@ -111,11 +110,15 @@ void session_log(const session *s, const plan *p) {
                   info.solver, steps.length ? "; " : "", buffer, info.estimate_us, info.scratch_bytes);
 }
 
+weft_status session_find_plan(session *s, const problem *call, plan **found, bool *is_new) {
+    TRY(plan_cache_get(s->context->cache, &s->queue, call, &s->request, found, is_new));
+    if (*is_new && s->context->logs_plans) log_plan(*found);
+    return WEFT_OK;
+}
+
 weft_status session_plan(session *s, const problem *call, plan **found) {
     bool is_new = false;
-    TRY(plan_cache_get(s->context->cache, &s->queue, call, &s->request, found, &is_new));
-    if (is_new) session_log(s, *found);
-    return WEFT_OK;
+    return session_find_plan(s, call, found, &is_new);
 }
 
 weft_status session_run(session *s, const problem *call) {

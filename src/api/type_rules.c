@@ -122,6 +122,11 @@ static weft_status check_host_scalar(const problem *p, const char *name, host_nu
     return WEFT_OK;
 }
 
+weft_status check_host_scalars(const problem *p) {
+    TRY(check_host_scalar(p, p->routine == ROUTINE_FILL ? "value" : "alpha", p->alpha));
+    return check_host_scalar(p, "beta", p->beta);
+}
+
 weft_status check_types(const call *c) {
     const problem *p = &c->problem;
     TRY(check_inputs(c));
@@ -138,6 +143,5 @@ weft_status check_types(const call *c) {
         return REFUSE("activation must be left out of a complex operation");
     if (p->arithmetic == ARITHMETIC_I32 && (p->activation > WEFT_RELU || p->gate))
         return REFUSE("activation can only be WEFT_RELU, with no gate, when the output is i32");
-    TRY(check_host_scalar(p, p->routine == ROUTINE_FILL ? "value" : "alpha", p->alpha));
-    return check_host_scalar(p, "beta", p->beta);
+    return check_host_scalars(p);
 }

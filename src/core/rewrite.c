@@ -54,19 +54,11 @@ void problem_normalise(problem *p) {
     problem_tidy_strides(p);
 }
 
-static host_number class_of(host_number x) {
-    if (x.imag != 0) return (host_number){2, 1};
-    return (host_number){x.real == 0 ? 0 : x.real == 1 ? 1 : 2, 0};
-}
-
 void problem_key(const problem *p, problem *key) {
     *key = *p;
-    key->alpha = class_of(p->alpha), key->beta = class_of(p->beta);
-    for (slot which = 0; which < SLOT_COUNT; which++) {
-        if (!has(p, which)) continue;
-        uint64_t address = p->operands[which].address | MAX_ALIGNMENT;
-        key->operands[which].address = address & -address;
-    }
+    key->alpha = class_of_scalar(p->alpha), key->beta = class_of_scalar(p->beta);
+    for (slot which = 0; which < SLOT_COUNT; which++)
+        if (has(p, which)) key->operands[which].address = alignment_of_address(p->operands[which].address);
 }
 
 static void exchange(problem *p, slot first, slot second) {

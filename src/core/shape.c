@@ -164,14 +164,18 @@ double problem_flops(const problem *p) {
     return terms * (is_complex(arithmetic_type(p->arithmetic)) ? 8 : 2);
 }
 
+// Estimates ask for this all the time, so it is made without a call.
+__attribute__((flatten)) double operand_bytes(const problem *p, slot which) {
+    if (!has(p, which) || (which == SLOT_B && p->b_is_a)) return 0;
+    extents e = stored_extents(p, which);
+    double elements = (double)e.batches * (double)e.heads * (double)e.rows * (double)e.cols;
+    if (p->triangle && (which == SLOT_C || which == SLOT_D)) elements /= 2;
+    return elements * type_bits(p->operands[which].type) / 8;
+}
+
 double problem_bytes(const problem *p) {
     double bytes = 0;
-    for (slot which = 0; which < SLOT_COUNT; which++) {
-        if (!has(p, which) || (which == SLOT_B && p->b_is_a)) continue;
-        extents e = stored_extents(p, which);
-        double elements = (double)e.batches * (double)e.heads * (double)e.rows * (double)e.cols;
-        if (p->triangle && (which == SLOT_C || which == SLOT_D)) elements /= 2;
-        bytes += elements * type_bits(p->operands[which].type) / 8;
-    }
+    for (slot which = 0; which < SLOT_COUNT; which++)
+        if (has(p, which)) bytes += operand_bytes(p, which);
     return p->routine == ROUTINE_SWAP ? 2 * bytes : bytes;
 }

@@ -54,6 +54,16 @@ void problem_tidy_strides(problem *p);
 // Reduces addresses to their alignment and host scalars to their class.
 void problem_key(const problem *p, problem *key);
 
+static inline uint64_t alignment_of_address(uint64_t address) {
+    address |= MAX_ALIGNMENT;
+    return address & -address;
+}
+
+static inline host_number class_of_scalar(host_number x) {
+    if (x.imag != 0) return (host_number){2, 1};
+    return (host_number){x.real == 0 ? 0 : x.real == 1 ? 1 : 2, 0};
+}
+
 // There is no product to compute: an empty size, or a host alpha of 0.
 bool problem_is_trivial(const problem *p);
 bool has_device_scalars(const problem *p);
@@ -78,6 +88,7 @@ void problem_slice(problem *p, region start, region size);
 int64_t common_divisor(int64_t a, int64_t b);
 double problem_flops(const problem *p);
 // Each stored element moved once.
+double operand_bytes(const problem *p, slot which);
 double problem_bytes(const problem *p);
 
 #endif

@@ -81,6 +81,10 @@ struct solver {
     const char *(*needs)(const problem *, const device_model *, int fit, needs *);
     const char *(*estimate)(const problem *core, const device_model *, offer *);
 
+    // Optional and pure, and asked before `needs`, so it must be cheap. A time that no estimate for this
+    // problem is under, with any fit and settings. The planner asks nothing more of a solver that can't win.
+    double (*least_us)(const problem *, const device_model *);
+
     // Optional and pure. Whether it takes this invariant problem, whatever its m, strides and alignment.
     // All of a back end's solvers that say so must give the same bits. The others are not asked.
     bool (*is_invariant)(const problem *, const device_model *);

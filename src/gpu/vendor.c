@@ -78,6 +78,8 @@ void vendor_limits(needs *n) {
 
 // ---- Estimates, fitted to cuBLAS 13.1 on an H100 ----
 
+static const double GEMM_START_US = 1.9, LEAST_START_US = 0.6;
+
 typedef struct efficiency {
     double rate, memory; // Shares of the hardware's.
 } efficiency;
@@ -110,7 +112,6 @@ static efficiency gemm_efficiency(const problem *core, const blas_call *call, ra
 
 static double gemm_us(const problem *core, const blas_call *call, compute_mode mode,
                       const device_model *model) {
-    const double start_us = 1.9;
     // The least that a block occupies its processor.
     const double block_us = call->m == 1 || call->n == 1 ? 0.12 : call->a.type == WEFT_C64 ? 0.22 : 0.4;
     rate units = gemm_rate(call->a.type, mode);
@@ -147,7 +148,12 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
     if (units == RATE_16_BIT && long_side <= 64 && core->k > 1 << 16) busy_us = fmax(busy_us, 8);
     // f32 kernels walk along k slowly, and split it only at the price of a second launch.
     if (units == RATE_F32) busy_us += fmin((double)core->k / 115, 8);
-    return model->launch_us + start_us + fmax(busy_us, blocks * block_us / model->processors);
+    return model->launch_us + GEMM_START_US + fmax(busy_us, blocks * block_us / model->processors);
+}
+
+double vendor_least_us(const problem *p, const device_model *model) {
+    bool is_gemm = kind_of(p) == KIND_MATMUL && smaller(smaller(p->m, p->n), p->k) > 1;
+    return (is_gemm ? GEMM_START_US : LEAST_START_US) + roofline_us(p, model, 1.05, 1);
 }
 
 double vendor_us(const problem *core, const blas_call *call, compute_mode mode, const device_model *model) {

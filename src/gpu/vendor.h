@@ -36,6 +36,7 @@ weft_type compute_scalar_type(compute_mode mode, weft_type input);
 int vendor_alignment(const blas_operand *o);
 // Adds the sizes past which the libraries' kernels are not to be trusted.
 void vendor_limits(needs *n);
+double vendor_least_us(const problem *p, const device_model *model);
 // The time of the vendor's default kernel for a call that was made from `core`.
 double vendor_us(const problem *core, const blas_call *call, compute_mode mode, const device_model *model);
 

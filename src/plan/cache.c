@@ -3,22 +3,35 @@
 
 #include "core/locks.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { SETS = 256, WAYS = 8 };
 
-typedef struct entry {
-    plan *plan;
-    uint64_t hash, last_use;
+// The bytes of a key or of an alias, with the rest of what a plan depends on.
+typedef struct name {
+    const void *bytes;
+    size_t size;
+    const char *solver;
     uint64_t scratch_limit;
     int64_t group_rows;
-    char *solver;
+} name;
+
+typedef struct entry {
+    plan *plan;
+    uint64_t last_use;
+    name name;
+    char copies[]; // Of the solver's name and of an alias. A key is in its plan.
 } entry;
 
+typedef struct set {
+    uint32_t hashes[WAYS];
+    entry *entries[WAYS];
+} set;
+
+// Aliases have their own sets, so that no number of them pushes a problem's plan out.
 struct plan_cache {
     uint64_t clock;
-    entry sets[SETS][WAYS];
+    set by_key[SETS], by_alias[SETS];
 };
 
 weft_status plan_cache_new(plan_cache **made) {
@@ -28,49 +41,62 @@ weft_status plan_cache_new(plan_cache **made) {
 }
 
 static void free_entry(entry *e, device *on) {
-    plan_release(on, e->plan);
-    free(e->solver);
+    if (e) plan_release(on, e->plan);
+    free(e);
 }
 
 void plan_cache_free(plan_cache *cache, device *on) {
-    if (!cache) return;
-    for (int set = 0; set < SETS; set++)
-        for (int way = 0; way < WAYS; way++)
-            free_entry(&cache->sets[set][way], on);
+    for (int i = 0; cache && i < SETS; i++) {
+        for (int way = 0; way < WAYS; way++) {
+            free_entry(cache->by_key[i].entries[way], on);
+            free_entry(cache->by_alias[i].entries[way], on);
+        }
+    }
     free(cache);
 }
 
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
+#pragma GCC unroll 4
     for (size_t at = 0; at < bytes; at += sizeof hash) {
         uint64_t word;
         memcpy(&word, (const char *)data + at, sizeof word);
-        hash = (hash << 23 | hash >> 41) + word * 0x9e3779b97f4a7c15U;
+        hash = (hash << 23 | hash >> 41) + word;
     }
     return hash;
 }
 
-static uint64_t hash_of(const problem *key, const plan_request *request) {
-    uint64_t hash = mix(request->scratch_limit, key, offsetof(problem, operands));
-    for (slot which = 0; which < SLOT_COUNT; which++)
-        if (has(key, which)) hash = mix(hash + which, &key->operands[which], sizeof(operand));
+static uint32_t finish_hash(uint64_t hash, const plan_request *request) {
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
     for (int i = 0; request->solver && request->solver[i] && i < MAX_SOLVER_NAME; i++)
         hash = hash * 31 + (unsigned char)request->solver[i];
-    return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U >> 32;
+    hash = (hash ^ hash >> 32) * odd + request->scratch_limit;
+    return (uint32_t)((hash ^ hash >> 32) * odd >> 32);
 }
 
-static bool matches(const entry *e, uint64_t hash, const problem *key, const plan_request *request) {
-    if (!e->plan || e->hash != hash) return false;
-    bool same_pin = e->solver && request->solver ? strcmp(e->solver, request->solver) == 0
-                                                 : !e->solver && !request->solver;
-    return same_pin && e->scratch_limit == request->scratch_limit && e->group_rows == request->group_rows &&
-           memcmp(&e->plan->key, key, sizeof *key) == 0;
+static uint32_t hash_of_key(const problem *key, const plan_request *request) {
+    uint64_t hash = mix(0, key, offsetof(problem, operands));
+    for (slot which = 0; which < SLOT_COUNT; which++)
+        if (has(key, which)) hash = mix(hash + which, &key->operands[which], sizeof(operand));
+    return finish_hash(hash, request);
 }
 
-static plan *look_up(plan_cache *cache, uint64_t hash, const problem *key, const plan_request *request) {
+static name name_of(const void *bytes, size_t size, const plan_request *request) {
+    return (name){bytes, size, request->solver, request->scratch_limit, request->group_rows};
+}
+
+static bool is_same(const name *a, const name *b) {
+    bool same_pin = a->solver && b->solver ? strcmp(a->solver, b->solver) == 0 : a->solver == b->solver;
+    return same_pin && a->scratch_limit == b->scratch_limit && a->group_rows == b->group_rows &&
+           a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+static plan *look_up(plan_cache *cache, const set *sets, uint32_t hash, const name *wanted) {
+    const set *s = &sets[hash % SETS];
     plan *found = NULL;
     lock_object(cache);
-    for (entry *e = cache->sets[hash % SETS]; !found && e < cache->sets[hash % SETS] + WAYS; e++) {
-        if (!matches(e, hash, key, request)) continue;
+    for (int way = 0; way < WAYS && !found; way++) {
+        entry *e = s->entries[way];
+        if (s->hashes[way] != hash || !e || !is_same(&e->name, wanted)) continue;
         e->last_use = ++cache->clock;
         found = e->plan;
         found->references++;
@@ -79,19 +105,30 @@ static plan *look_up(plan_cache *cache, uint64_t hash, const problem *key, const
     return found;
 }
 
-static void insert(plan_cache *cache, device *on, uint64_t hash, plan *p, const plan_request *request) {
-    entry fresh = {p, hash, 0, request->scratch_limit, request->group_rows, NULL};
-    if (request->solver && !(fresh.solver = strdup(request->solver))) return;
+static entry *new_entry(plan *p, name given) {
+    size_t alias_size = given.bytes == &p->key ? 0 : given.size;
+    size_t solver_size = given.solver ? strlen(given.solver) + 1 : 0;
+    entry *e = malloc(sizeof *e + alias_size + solver_size);
+    if (!e) return NULL;
+    if (alias_size) given.bytes = memcpy(e->copies, given.bytes, alias_size);
+    if (solver_size) given.solver = memcpy(e->copies + alias_size, given.solver, solver_size);
+    *e = (entry){.plan = p, .name = given};
     p->references++;
+    return e;
+}
+
+static void insert(plan_cache *cache, set *sets, device *on, uint32_t hash, entry *fresh) {
+    if (!fresh) return;
+    set *s = &sets[hash % SETS];
     lock_object(cache);
-    entry *set = cache->sets[hash % SETS], *oldest = set;
-    for (entry *e = set; e < set + WAYS; e++)
-        if (e->last_use < oldest->last_use) oldest = e;
-    entry evicted = *oldest;
-    fresh.last_use = ++cache->clock;
-    *oldest = fresh;
+    int oldest = 0;
+    for (int way = 1; way < WAYS && s->entries[oldest]; way++)
+        if (!s->entries[way] || s->entries[way]->last_use < s->entries[oldest]->last_use) oldest = way;
+    entry *evicted = s->entries[oldest];
+    fresh->last_use = ++cache->clock;
+    s->hashes[oldest] = hash, s->entries[oldest] = fresh;
     unlock_object(cache);
-    free_entry(&evicted, on);
+    free_entry(evicted, on);
 }
 
 // Planning may load a library, so it runs without the lock. Two threads that race make equal plans.
@@ -99,11 +136,28 @@ weft_status plan_cache_get(plan_cache *cache, const queue *q, const problem *cal
                            const plan_request *request, plan **found, bool *is_new) {
     problem key;
     problem_key(call, &key);
-    uint64_t hash = hash_of(&key, request);
-    *found = look_up(cache, hash, &key, request);
+    uint32_t hash = hash_of_key(&key, request);
+    name wanted = name_of(&key, sizeof key, request);
+    *found = look_up(cache, cache->by_key, hash, &wanted);
     *is_new = !*found;
     if (*found) return WEFT_OK;
     TRY(plan_new(q, &key, request, found));
-    if (!(*found)->provisional) insert(cache, q->device, hash, *found, request);
+    wanted.bytes = &(*found)->key;
+    if (!(*found)->provisional) insert(cache, cache->by_key, q->device, hash, new_entry(*found, wanted));
     return WEFT_OK;
+}
+
+static uint32_t hash_of_alias(const name *alias, const plan_request *request) {
+    return finish_hash(mix(0, alias->bytes, alias->size), request);
+}
+
+plan *plan_cache_find_alias(plan_cache *cache, plan_alias alias, const plan_request *request) {
+    name wanted = name_of(alias.words, alias.count * sizeof *alias.words, request);
+    return look_up(cache, cache->by_alias, hash_of_alias(&wanted, request), &wanted);
+}
+
+void plan_cache_add_alias(plan_cache *cache, device *on, plan_alias alias, const plan_request *request,
+                          plan *p) {
+    name given = name_of(alias.words, alias.count * sizeof *alias.words, request);
+    insert(cache, cache->by_alias, on, hash_of_alias(&given, request), new_entry(p, given));
 }

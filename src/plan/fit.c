@@ -98,9 +98,16 @@ static bool is_stageable(slot which) {
     return false;
 }
 
+// Where C is D already, no copy is made that could conjugate it.
+static bool d_can_hold_c(const problem *p) {
+    const operand *c = &p->operands[SLOT_C];
+    return c->type == p->operands[SLOT_D].type && !has(p, SLOT_SCALE_C) && !p->gate &&
+           !(p->c_is_d && c->conjugate);
+}
+
 static fit_route choose_route(const fit *f, const problem *panel) {
     const needs *n = &f->needs;
-    const operand *c = &panel->operands[SLOT_C], *d = &panel->operands[SLOT_D];
+    const operand *d = &panel->operands[SLOT_D];
     bool writes_d = meets_need(n, panel, SLOT_D) && !(n->n_multiple && f->whole.n % n->n_multiple);
     // Only the finish pass is known to carry these from one panel to the next.
     bool spans_panels = !is_one_panel(f) && (panel->gradient || panel->triangle || has(panel, SLOT_AMAX));
@@ -108,8 +115,7 @@ static fit_route choose_route(const fit *f, const problem *panel) {
         bool is_direct = writes_d;
         for (slot which = 0; which < SLOT_COUNT; which++) {
             if (which == SLOT_C && n->c_in_d)
-                is_direct &=
-                    !has(panel, SLOT_C) || (c->type == d->type && !has(panel, SLOT_SCALE_C) && !panel->gate);
+                is_direct &= !has(panel, SLOT_C) || d_can_hold_c(panel);
             else if (!is_stageable(which))
                 is_direct &= meets_need(n, panel, which);
         }
@@ -279,7 +285,22 @@ static void estimate_steps(fit *f, const problem *p, const problem *panel, const
     f->us += general_us(&step, model, f->reduce_bytes) * finishes + 2 * model->launch_us;
 }
 
-static const char *fit_matmul(fit *f, const problem *p, const device_model *model, uint64_t limit) {
+static bool has_steps(const fit *f, const problem *p) {
+    bool copies_c = f->needs.c_in_d && has(p, SLOT_C) && !p->c_is_d;
+    return f->route != ROUTE_DIRECT || f->staged || copies_c;
+}
+
+// Each step is a launch, and its operand crosses the bus once more than the solver alone would need.
+static double least_steps_us(const fit *f, const problem *p, const device_model *model) {
+    bool finishes = f->route == ROUTE_REPACKED || f->route == ROUTE_FINISHED;
+    double us = 0;
+    for (uint32_t left = f->staged | (uint32_t)finishes << SLOT_D; left; left &= left - 1)
+        us += model->launch_us + operand_bytes(p, __builtin_ctz(left)) / model->bytes_per_us;
+    return us;
+}
+
+static const char *fit_matmul(fit *f, const problem *p, const device_model *model, uint64_t limit,
+                              double most_us) {
     // Integer sums stay whole until the finish pass scales them.
     if (has_integer_sums(p)) f->needs.scales = false;
     for (slot input = SLOT_A; input <= SLOT_B; input++) {
@@ -292,6 +313,13 @@ static const char *fit_matmul(fit *f, const problem *p, const device_model *mode
     if (!f->needs.sums_type)
         f->needs.sums_type = has_integer_sums(p) ? WEFT_I32 : arithmetic_type(p->arithmetic);
     if (!f->needs.heads) f->panel.head = 1;
+    if (is_one_panel(f)) {
+        f->route = choose_route(f, p);
+        choose_staging(f, p);
+        f->is_as_is = !has_steps(f, p) && oversized_axis(f, p) == AXES;
+        if (f->is_as_is) return NULL;
+        if (least_steps_us(f, p, model) > most_us) return "staging and finishing would take too long";
+    }
     problem panel, core;
     const char *declined = choose_panel(f, p, model, limit, &panel, &core);
     if (declined) return declined;
@@ -309,31 +337,52 @@ static void fitted_view(const fit *f, const problem *key, problem *view) {
     if (f->loops_over_groups) narrow_to_group(view, 0, 0, view->m);
 }
 
-const char *fit_problem(const solver *s, int way, const problem *key, const device_model *model,
-                        uint64_t scratch_limit, int64_t group_rows, fit *f) {
+void fitting_start(fitting *to, const problem *key, const device_model *model, uint64_t scratch_limit,
+                   int64_t group_rows) {
+    to->key = key, to->model = model, to->scratch_limit = scratch_limit, to->group_rows = group_rows;
+    solver_view(key, &to->view);
+}
+
+static const char *fit_view(fit *f, const fitting *to, const problem *p, const solver *s, int way,
+                            double most_us) {
+    const char *declined = s->needs(p, to->model, way, &f->needs);
+    if (declined) return declined;
+    if (p->groups && !f->needs.groups) return "it takes no group offsets";
+
+    f->panel = f->whole = whole_region(p);
+    if (f->loops_over_groups) {
+        int64_t typical = to->group_rows ? to->group_rows : divide_up(p->m, to->key->groups);
+        f->panel.m = smaller(p->m, round_up(2 * smaller(typical, p->m), TILE_STEP));
+        if (!step_along(f, p, AXIS_M)) f->panel.m = p->m;
+    }
+    if (kind_of(p) == KIND_MATMUL && !problem_is_trivial(p))
+        return fit_matmul(f, p, to->model, to->scratch_limit, most_us);
+    memset(&f->needs, 0, sizeof f->needs);
+    f->is_as_is = true;
+    return NULL;
+}
+
+static const char *fit_each_group(fit *f, const fitting *to, const solver *s, int way) {
+    problem group;
+    fitted_view(f, to->key, &group);
+    const char *declined = fit_view(f, to, &group, s, way, INFINITY);
+    f->is_as_is = false;
+    return declined;
+}
+
+const char *fit_problem(const fitting *to, const solver *s, int way, double most_us, fit *f) {
+    const problem *key = to->key;
+    const device_model *model = to->model;
     memset(f, 0, sizeof *f);
     f->runs = 1;
     f->loops_over_groups = key->groups && s->any_shape && !model->is_gpu;
-    problem p;
-    fitted_view(f, key, &p);
-    const char *declined = s->needs(&p, model, way, &f->needs);
-    if (declined) return declined;
-    if (p.groups && !f->needs.groups) return "it takes no group offsets";
-
-    f->panel = f->whole = whole_region(&p);
-    if (key->groups && f->loops_over_groups) {
-        int64_t typical = group_rows ? group_rows : divide_up(p.m, key->groups);
-        f->panel.m = smaller(p.m, round_up(2 * smaller(typical, p.m), TILE_STEP));
-        if (!step_along(f, &p, AXIS_M)) f->panel.m = p.m;
-    }
-    if (kind_of(&p) != KIND_MATMUL) memset(&f->needs, 0, sizeof f->needs);
-    if (kind_of(&p) == KIND_MATMUL && !problem_is_trivial(&p))
-        declined = fit_matmul(f, &p, model, scratch_limit);
+    const char *declined =
+        f->loops_over_groups ? fit_each_group(f, to, s, way) : fit_view(f, to, &to->view, s, way, most_us);
     if (declined || !key->gradient || sums_gradient_of_y(key)) return declined;
 
     problem sum = gradient_step(key, key->gradient == GRADIENT_A ? SLOT_A : SLOT_B, key->add_gradient);
     f->reduce_bytes =
-        general_scratch(&sum, model, (scratch_limit - f->scratch_bytes) / 2 & -(uint64_t)MAX_ALIGNMENT);
+        general_scratch(&sum, model, (to->scratch_limit - f->scratch_bytes) / 2 & -(uint64_t)MAX_ALIGNMENT);
     f->reduce_offset = reserve(f, f->reduce_bytes);
     f->us += general_us(&sum, model, f->reduce_bytes);
     return NULL;
@@ -355,6 +404,10 @@ bool fit_core(const fit *f, const problem *key, int shape, problem *core) {
         int64_t rest = size_along(f->whole, a) % larger(1, size_along(f->panel, a));
         if (!rest || f->loops_over_groups) return false;
         *along(&size, a) = rest;
+    }
+    if (f->is_as_is) {
+        solver_view(key, core);
+        return true;
     }
     problem p, panel, fitted;
     fitted_view(f, key, &p);

@@ -20,6 +20,7 @@ typedef struct fit {
     needs needs;
     fit_route route;
     bool loops_over_groups;
+    bool is_as_is;        // There is one step, and the core is the solvers' view of the problem.
     uint32_t staged;      // Bit 1 << slot for each input that is staged.
     uint32_t dequantised; // The same for each scale that is applied as its operand is staged.
     region whole, panel;
@@ -37,12 +38,25 @@ typedef struct prepared_core {
     void *state;
 } prepared_core;
 
-// Returns NULL, or why the solver can't have the problem. Pure.
-const char *fit_problem(const solver *s, int way, const problem *key, const device_model *model,
-                        uint64_t scratch_limit, int64_t group_rows, fit *f);
+// What all the fits of one problem share.
+typedef struct fitting {
+    const problem *key;
+    const device_model *model;
+    uint64_t scratch_limit;
+    int64_t group_rows;
+    problem view; // The key as solvers see it.
+} fitting;
+
+void fitting_start(fitting *to, const problem *key, const device_model *model, uint64_t scratch_limit,
+                   int64_t group_rows);
+// Returns NULL, or why the solver can't have the problem. Pure. It may decline a fit whose staging and
+// finishing would take over `most_us`.
+const char *fit_problem(const fitting *to, const solver *s, int way, double most_us, fit *f);
 // The key of one shape of core. False if no panel has that shape. Shape 0 always exists.
 bool fit_core(const fit *f, const problem *key, int shape, problem *core);
 int core_shape(const fit *f, region panel_size);
+weft_status run_core(const queue *q, const fit *f, const solver *s, const prepared_core *prepared,
+                     const problem *core);
 weft_status fit_run(const queue *q, const fit *f, const solver *s, const prepared_core *cores,
                     const problem *call);
 // Such as "stage a, b; finish; panels of 2048x4096x4096". Nothing for a direct fit.

@@ -10,7 +10,7 @@ enum { MAX_VARIANTS = 64 };
 
 void plan_release(device *on, plan *p) {
     if (!p || atomic_fetch_sub(&p->references, 1) > 1) return;
-    for (prepared_core *core = p->cores; core < p->cores + CORE_SHAPES; core++)
+    for (prepared_core *core = p->cores; core < p->cores + p->shapes; core++)
         if (core->ready && p->chosen.solver->release) p->chosen.solver->release(on, core->state);
     free(p);
 }
@@ -25,6 +25,8 @@ static weft_status prepare_core(const queue *q, plan *p, int shape, const proble
         const char *declined = s->estimate(core, &q->device->model, o);
         if (declined) return FAIL(WEFT_UNSUPPORTED, "%s", declined);
     }
+    p->is_one_call =
+        p->chosen.fit.is_as_is && !has(core, SLOT_AMAX) && memcmp(core, &p->key, sizeof *core) == 0;
     if (s->prepare) TRY(s->prepare(q, core, o, &prepared->state));
     prepared->ready = true;
     if (o->estimate.scratch > o->scratch_limit)
@@ -36,11 +38,16 @@ static weft_status prepare_core(const queue *q, plan *p, int shape, const proble
 
 static weft_status prepare(const queue *q, const problem *key, const candidate *c, plan **made) {
     if (c->declined) return FAIL(WEFT_UNSUPPORTED, "%s", c->declined);
-    plan *p = calloc(1, sizeof *p);
+    int shapes = c->fit.is_as_is ? 1 : CORE_SHAPES;
+    plan *p = malloc(sizeof *p + (size_t)shapes * sizeof *p->cores);
     if (!p) return OUT_OF_HOST_MEMORY();
     atomic_init(&p->references, 1);
+    p->is_one_call = p->is_from_wisdom = p->provisional = false;
+    p->scratch_bytes = 0;
     p->key = *key, p->chosen = *c;
-    for (int shape = 0; shape < CORE_SHAPES; shape++) {
+    for (p->shapes = 0; p->shapes < shapes;) {
+        int shape = p->shapes++;
+        p->cores[shape].ready = false, p->cores[shape].state = NULL;
         problem core;
         weft_status status =
             fit_core(&c->fit, key, shape, &core) ? prepare_core(q, p, shape, &core) : WEFT_OK;
@@ -82,9 +89,14 @@ static weft_status prepare_best(const queue *q, const problem *key, const candid
 
 static weft_status plan_by_estimate(const queue *q, const problem *key, const plan_request *request,
                                     plan **made) {
+    candidate best;
+    TRY(planner_best(q->device->backend->solvers, &q->device->model, key, request, &best));
+    weft_status status = prepare(q, key, &best, made);
+    if (status != WEFT_UNSUPPORTED) return status;
+
     candidate *ranked = NULL;
     int count = 0;
-    weft_status status = rank(q, key, request, &ranked, &count);
+    status = rank(q, key, request, &ranked, &count);
     if (status == WEFT_OK) status = prepare_best(q, key, ranked, count, made);
     free(ranked);
     return status;
@@ -120,15 +132,19 @@ weft_status plan_new(const queue *q, const problem *key, const plan_request *req
     return WEFT_OK;
 }
 
-weft_status plan_run(const queue *q, const plan *p, const problem *call) {
+static weft_status run_with_scratch(const queue *q, const plan *p, const problem *call) {
     const candidate *c = &p->chosen;
-    if (!p->scratch_bytes || q->scratch) return fit_run(q, &c->fit, c->solver, p->cores, call);
+    return (p->is_one_call ? run_core : fit_run)(q, &c->fit, c->solver, p->cores, call);
+}
+
+weft_status plan_run(const queue *q, const plan *p, const problem *call) {
+    if (!p->scratch_bytes || q->scratch) return run_with_scratch(q, p, call);
     queue lent = *q;
     weft_status status = q->device->services->take_scratch(&lent, p->scratch_bytes);
     if (status == WEFT_OUT_OF_MEMORY)
         return FAIL(status, "%s; a lower scratch_limit, down to 0, needs less", error_reason());
     TRY(status);
-    status = fit_run(&lent, &c->fit, c->solver, p->cores, call);
+    status = run_with_scratch(&lent, p, call);
     weft_status returned = q->device->services->return_scratch(&lent);
     return status != WEFT_OK ? status : returned;
 }

@@ -30,18 +30,23 @@ typedef struct candidate {
 
 typedef struct plan {
     atomic_int references;
-    problem key;
-    candidate chosen;
-    prepared_core cores[CORE_SHAPES];
+    bool is_one_call; // The solver runs on the call as it is.
     uint64_t scratch_bytes;
     bool is_from_wisdom;
     bool provisional; // A better solver declined during a capture, so this plan must not be cached.
+    int shapes;
+    problem key;
+    candidate chosen;
+    prepared_core cores[]; // One for each shape.
 } plan;
 
 // Every way of every solver, the lowest estimate first and those that declined last. Pure.
 // `ranked` holds MAX_CANDIDATES. It fails only on a pinned name that is wrong.
 weft_status planner_rank(const solver *const *solvers, const device_model *model, const problem *key,
                          const plan_request *request, candidate *ranked, int *count);
+// The first of that ranking, at a small part of its cost. If all decline, only `declined` is set.
+weft_status planner_best(const solver *const *solvers, const device_model *model, const problem *key,
+                         const plan_request *request, candidate *best);
 double candidate_us(const candidate *c);
 // The name that pins it.
 void candidate_name(const candidate *c, text *to);

@@ -79,51 +79,86 @@ double candidate_us(const candidate *c) {
     return c->fit.us + c->fit.runs * c->offer.estimate.us;
 }
 
-static void evaluate(candidate *c, const device_model *model, const problem *key, const plan_request *request,
-                     problem *core) {
-    c->declined =
-        fit_problem(c->solver, c->way, key, model, request->scratch_limit, request->group_rows, &c->fit);
-    if (c->declined) return;
-    fit_core(&c->fit, key, 0, core);
-    c->offer.scratch_limit = request->scratch_limit - c->fit.scratch_bytes;
-    c->declined = c->solver->estimate(core, model, &c->offer);
-    if (!c->declined && c->offer.estimate.scratch > c->offer.scratch_limit)
-        c->declined = "it needs more scratch than the limit allows";
-    c->us = candidate_us(c);
+// One problem, as each solver is asked about it.
+typedef struct ranking {
+    const solver *const *solvers;
+    const plan_request *request;
+    pin pinned;
+    fitting fitting;
+} ranking;
+
+static weft_status ranking_start(ranking *r, const solver *const *solvers, const device_model *model,
+                                 const problem *key, const plan_request *request) {
+    r->solvers = solvers, r->request = request;
+    r->pinned = (pin){.way = ANY_WAY};
+    if (request->solver) TRY(parse_pin(solvers, request->solver, &r->pinned));
+    // Nothing to multiply: no solver's concern, pinned or not.
+    if (problem_is_trivial(key)) r->pinned = (pin){.solver = &general_solver, .way = ANY_WAY};
+    fitting_start(&r->fitting, key, model, request->scratch_limit, request->group_rows);
+    return WEFT_OK;
 }
 
-static bool repeats(const candidate *earlier, const candidate *c, const problem *key, const problem *core) {
+// Start with `way` at ANY_WAY. False after the last.
+static bool next_way(const ranking *r, const solver *s, int *way) {
+    if (r->pinned.solver && s != r->pinned.solver) return false;
+    if (r->pinned.way == ANY_WAY) return ++*way == 0 || (s->fits && s->fits[*way]);
+    bool is_first = *way == ANY_WAY;
+    *way = r->pinned.way;
+    return is_first;
+}
+
+static const problem *core_of(const ranking *r, const fit *f, problem *room) {
+    if (f->is_as_is) return &r->fitting.view;
+    fit_core(f, r->fitting.key, 0, room);
+    return room;
+}
+
+// Completes a candidate that has its solver and its fit.
+static const char *make_offer(const ranking *r, candidate *c) {
+    problem room;
+    c->offer.settings = c->pinned = r->pinned.settings;
+    c->offer.estimate = (estimate){0};
+    c->offer.scratch_limit = r->request->scratch_limit - c->fit.scratch_bytes;
+    const char *declined = c->solver->estimate(core_of(r, &c->fit, &room), r->fitting.model, &c->offer);
+    c->us = candidate_us(c);
+    if (declined || c->offer.estimate.scratch <= c->offer.scratch_limit) return declined;
+    return "it needs more scratch than the limit allows";
+}
+
+static bool repeats(const ranking *r, const candidate *earlier, const candidate *c) {
     if (earlier->declined || earlier->solver != c->solver) return false;
     if (earlier->fit.route != c->fit.route || earlier->fit.staged != c->fit.staged) return false;
-    problem other;
-    fit_core(&earlier->fit, key, 0, &other);
-    return memcmp(&other, core, sizeof other) == 0;
+    problem rooms[2];
+    return memcmp(core_of(r, &earlier->fit, &rooms[0]), core_of(r, &c->fit, &rooms[1]), sizeof *rooms) == 0;
+}
+
+static double handicap_of(const solver *s) {
+    return s->is_vendor ? 1 : VENDOR_TIE;
 }
 
 static double rank_of(const candidate *c, const plan_request *request) {
     if (c->declined) return INFINITY;
     if (c->solver == &general_solver && !filter_allows(request->filter, c->solver->name)) return 1e300;
-    return c->us * (c->solver->is_vendor ? 1 : VENDOR_TIE);
+    return c->us * handicap_of(c->solver);
 }
 
-static bool is_allowed(const solver *s, const pin *pinned, const plan_request *request) {
-    return pinned->solver ? s == pinned->solver
-                          : s == &general_solver || filter_allows(request->filter, s->name);
+static bool is_allowed(const ranking *r, const solver *s) {
+    return r->pinned.solver ? s == r->pinned.solver
+                            : s == &general_solver || filter_allows(r->request->filter, s->name);
 }
 
-static bool claims_invariance(const solver *s, const problem *key, const device_model *model) {
-    return s->is_invariant && s->is_invariant(key, model);
+static bool claims_invariance(const ranking *r, const solver *s) {
+    return s->is_invariant && s->is_invariant(r->fitting.key, r->fitting.model);
 }
 
-// The general solver sums in another order than the others, so it can't be their last resort.
-static const char *why_not_invariant(const solver *s, const solver *const *all, const problem *key,
-                                     const device_model *model, const pin *pinned,
-                                     const plan_request *request) {
-    if (!key->invariant || problem_is_trivial(key)) return NULL;
+static const char *why_left_out(const ranking *r, const solver *s) {
+    if (!is_allowed(r, s)) return "the list of solvers leaves it out";
+    if (!r->fitting.key->invariant || problem_is_trivial(r->fitting.key)) return NULL;
     if (s != &general_solver)
-        return claims_invariance(s, key, model) ? NULL : "it does not offer batch_invariant for this problem";
-    for (; *all; all++)
-        if (is_allowed(*all, pinned, request) && claims_invariance(*all, key, model))
+        return claims_invariance(r, s) ? NULL : "it does not offer batch_invariant for this problem";
+    // The general solver sums in another order than the others, so it can't be their last resort.
+    for (const solver *const *other = r->solvers; *other; other++)
+        if (is_allowed(r, *other) && claims_invariance(r, *other))
             return "with batch_invariant, its bits would differ from those of the solver that other sizes "
                    "get";
     return NULL;
@@ -131,27 +166,17 @@ static const char *why_not_invariant(const solver *s, const solver *const *all, 
 
 weft_status planner_rank(const solver *const *solvers, const device_model *model, const problem *key,
                          const plan_request *request, candidate *ranked, int *count) {
-    pin pinned = {.way = ANY_WAY};
-    if (request->solver) TRY(parse_pin(solvers, request->solver, &pinned));
-    // Nothing to multiply: no solver's concern, pinned or not.
-    if (problem_is_trivial(key)) pinned = (pin){.solver = &general_solver, .way = ANY_WAY};
-
+    ranking r;
+    TRY(ranking_start(&r, solvers, model, key, request));
     *count = 0;
-    for (const solver *const *each = solvers; *each; each++) {
-        const solver *s = *each;
-        if (pinned.solver && s != pinned.solver) continue;
-        const char *left_out = is_allowed(s, &pinned, request)
-                                   ? why_not_invariant(s, solvers, key, model, &pinned, request)
-                                   : "the list of solvers leaves it out";
-        for (int way = 0; (s->fits ? s->fits[way] != NULL : !way) && *count < MAX_CANDIDATES; way++) {
-            if (pinned.way != ANY_WAY && way != pinned.way) continue;
-            candidate c = {
-                .solver = s, .way = way, .offer.settings = pinned.settings, .pinned = pinned.settings};
-            problem core;
-            c.declined = left_out;
-            if (!c.declined) evaluate(&c, model, key, request, &core);
+    for (const solver *const *s = solvers; *s; s++) {
+        for (int way = ANY_WAY; next_way(&r, *s, &way) && *count < MAX_CANDIDATES;) {
+            candidate c = {.solver = *s, .way = way, .declined = why_left_out(&r, *s)};
+            c.offer.settings = c.pinned = r.pinned.settings;
+            if (!c.declined) c.declined = fit_problem(&r.fitting, *s, way, INFINITY, &c.fit);
+            if (!c.declined) c.declined = make_offer(&r, &c);
             for (int i = 0; i < *count && !c.declined; i++)
-                if (repeats(&ranked[i], &c, key, &core)) c.declined = "an earlier fit comes to the same";
+                if (repeats(&r, &ranked[i], &c)) c.declined = "an earlier fit comes to the same";
 
             int place = (*count)++;
             for (; place > 0 && rank_of(&c, request) < rank_of(&ranked[place - 1], request); place--)
@@ -159,5 +184,66 @@ weft_status planner_rank(const solver *const *solvers, const device_model *model
             ranked[place] = c;
         }
     }
+    return WEFT_OK;
+}
+
+// ---- The best alone ----
+
+typedef struct contender {
+    int place; // In the back end's list, which settles ties.
+    double least_us;
+} contender;
+
+typedef struct leader {
+    candidate *candidate;
+    double rank;
+    int place;
+} leader;
+
+// The most promising first, so that few of the others need to be asked.
+static int line_up(const ranking *r, contender *line) {
+    int count = 0;
+    double (*asked)(const problem *, const device_model *) = NULL, answer = 0;
+    for (int place = 0; r->solvers[place] && count < MAX_CANDIDATES; place++) {
+        const solver *s = r->solvers[place];
+        if (s->least_us && s->least_us != asked)
+            answer = (asked = s->least_us)(&r->fitting.view, r->fitting.model);
+        contender fresh = {place, s->least_us ? answer : 0};
+        int at = count++;
+        for (; at > 0 && fresh.least_us < line[at - 1].least_us; at--)
+            line[at] = line[at - 1];
+        line[at] = fresh;
+    }
+    return count;
+}
+
+static void challenge(const ranking *r, contender by, leader *best) {
+    const solver *s = r->solvers[by.place];
+    candidate c;
+    c.solver = s, c.declined = NULL;
+    bool has_tried_as_is = false;
+    for (c.way = ANY_WAY; next_way(r, s, &c.way);) {
+        double spare_us = best->rank / handicap_of(s) - by.least_us;
+        if (spare_us < 0) return;
+        if (fit_problem(&r->fitting, s, c.way, spare_us, &c.fit) || (c.fit.is_as_is && has_tried_as_is))
+            continue;
+        has_tried_as_is |= c.fit.is_as_is;
+        if (make_offer(r, &c)) continue;
+        double rank = rank_of(&c, r->request);
+        if (rank > best->rank || (rank == best->rank && by.place >= best->place)) continue;
+        *best->candidate = c;
+        best->rank = rank, best->place = by.place;
+    }
+}
+
+weft_status planner_best(const solver *const *solvers, const device_model *model, const problem *key,
+                         const plan_request *request, candidate *best) {
+    ranking r;
+    TRY(ranking_start(&r, solvers, model, key, request));
+    contender line[MAX_CANDIDATES];
+    leader so_far = {best, INFINITY, 0};
+    best->declined = "every solver declines it";
+    for (int i = 0, count = line_up(&r, line); i < count; i++)
+        if (!why_left_out(&r, solvers[line[i].place])) challenge(&r, line[i], &so_far);
     return WEFT_OK;
 }

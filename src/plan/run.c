@@ -30,11 +30,11 @@ static weft_status run_gradient(const runner *r, const problem *p, slot source, 
     return general_run(&q, &sum);
 }
 
-static weft_status run_solver(const runner *r, const problem *core, int shape) {
-    const prepared_core *prepared = &r->cores[shape];
-    queue q = {r->queue->device, r->queue->stream, 0, prepared->offer.estimate.scratch};
-    if (q.scratch_bytes) q.scratch = r->queue->scratch + r->fit->scratch_bytes;
-    return r->solver->run(&q, core, &prepared->offer, prepared->state);
+weft_status run_core(const queue *q, const fit *f, const solver *s, const prepared_core *prepared,
+                     const problem *core) {
+    queue own = {q->device, q->stream, 0, prepared->offer.estimate.scratch};
+    if (own.scratch_bytes) own.scratch = q->scratch + f->scratch_bytes;
+    return s->run(&own, core, &prepared->offer, prepared->state);
 }
 
 static weft_status stage_inputs(runner *r, const problem *panel, const problem *core) {
@@ -72,7 +72,7 @@ static weft_status run_output_panel(runner *r, const problem *p, region start, r
         TRY(stage_inputs(r, &panel, &core));
         if (cuts_k(f) && !start.k) TRY(run_step(r->queue, zero_step(&core, SLOT_D)));
         if (copies_c_to_d(f, &panel, &core)) TRY(run_step(r->queue, stage_step(f, &panel, &core, SLOT_C)));
-        TRY(run_solver(r, &core, core_shape(f, size)));
+        TRY(run_core(r->queue, f, r->solver, &r->cores[core_shape(f, size)], &core));
     }
     if (!finish_step(f, &panel, &core, r->queue->scratch, &finish)) return WEFT_OK;
     TRY(run_step(r->queue, finish));
@@ -125,8 +125,6 @@ weft_status fit_run(const queue *q, const fit *f, const solver *s, const prepare
     problem p;
     solver_view(call, &p);
     if (f->loops_over_groups) return run_groups(&r, &p);
-    if (f->route == ROUTE_DIRECT && !f->staged && is_one_panel(f) &&
-        (!f->needs.c_in_d || p.c_is_d || !has(&p, SLOT_C)))
-        return run_solver(&r, &p, 0);
+    if (f->is_as_is) return run_core(q, f, s, cores, &p);
     return p.gradient && f->route != ROUTE_DIRECT ? run_panels_with_gradient(&r, &p) : run_panels(&r, &p);
 }

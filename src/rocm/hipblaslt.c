@@ -196,6 +196,7 @@ const solver hipblaslt_solver = {
     .settings = SETTINGS,
     .needs = solver_needs,
     .estimate = solver_estimate,
+    .least_us = vendor_least_us,
     .variants = solver_variants,
     .prepare = solver_prepare,
     .run = solver_run,

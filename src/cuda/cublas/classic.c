@@ -90,6 +90,7 @@ const solver cublas_solver = {
     .fits = BLAS_FITS,
     .needs = solver_needs,
     .estimate = solver_estimate,
+    .least_us = vendor_least_us,
     .prepare = solver_prepare,
     .run = gpu_blas_run,
 };

@@ -73,6 +73,7 @@ const solver cublaslt_solver = {
     .settings = CUBLASLT_SPECS,
     .needs = solver_needs,
     .estimate = solver_estimate,
+    .least_us = vendor_least_us,
     .variants = solver_variants,
     .prepare = solver_prepare,
     .run = lt_run,

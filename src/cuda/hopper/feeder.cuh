@@ -9,6 +9,12 @@ namespace hopper {
 
 #define HOPPER_COPY_BOX "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
+// The thread's arrival counts once its own copies have landed.
+__device__ inline void arrive_after_copies(uint64_t *barrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(barrier))
+                 : "memory");
+}
+
 // A warp's series of boxes in one tile. All but the step is worked out once, as a step may last 100 cycles.
 struct Series {
     const CUtensorMap *map;
@@ -171,9 +177,7 @@ struct Run {
         copy_pieces<WARP>(
             odd, first ^ 4 * (HOPPER_LINE_BYTES + HOPPER_PIECE_BYTES)); // Four lines on, as swizzled.
         copy_pieces<1>(spill, shared_address(stages.spill_at(at, threadIdx.x % WARPGROUP)));
-        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(
-                         shared_address(&stages.barriers().full[at.slot]))
-                     : "memory");
+        arrive_after_copies(&stages.barriers().full[at.slot]);
     }
 };
 

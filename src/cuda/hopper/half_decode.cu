@@ -1,242 +1,53 @@
-// f16 and bf16 matmul for few rows or few tiles, where latency and the weights' bytes are all that counts.
-//
-// It computes B'A', so that the weights fill the instruction's 64 rows and N can be as narrow as m. A block
-// takes one tile over one slice of k, with a feeder warpgroup and one multiplier for each 64 weights. The
-// blocks of a cluster send each other their sums, and each adds up and finishes some pairs of rows. Blocks
-// are small enough for the next kernel's to start beside them.
-#include "cuda/hopper/feeder.cuh"
-#include "cuda/hopper/half_element.cuh"
+// f16 and bf16 matmul for few rows or few tiles.
+#include "cuda/hopper/decode_block.cuh"
 #include "cuda/hopper/half_multiplier.cuh"
 
 namespace hopper {
 
-constexpr int GROUP_WARPS = WARPGROUP / WARP;
+template <int N> struct HalfDecode {
+    using Params = hopper_decode_params;
+    const Params &params;
 
-struct DecodeMemory {
-    StageBarriers barriers;
-    uint64_t inbox_full;
-    // By slice, pair of rows and place in the tile: the sums of both rows.
-    alignas(HOPPER_BARRIER_BYTES) float2 inbox[1];
-};
-
-template <int N> struct DecodeBlock {
-    const hopper_decode_params &params;
-    DecodeMemory &memory;
-    const Stages stages = {params.stages, (char *)&memory};
-    const int warp = warp_index(), chunks = blockDim.x / WARPGROUP - 1;
-    Corner corner;
-    int slice, first_step, end_step, row, row_pairs;
-
-    __device__ DecodeBlock(const hopper_decode_params &given)
-        : params(given), memory(shared_memory<DecodeMemory>()) {
-        uint32_t rest = blockIdx.x, head = blockIdx.z;
-        corner.tiles[HOPPER_LEFT] = hopper_divide(&rest, params.slices);
-        corner.tiles[HOPPER_RIGHT] = blockIdx.y;
-        corner.batch = hopper_divide(&head, params.heads);
-        corner.head = head;
-        slice = rest;
-        first_step = slice * params.slice_steps;
-        end_step = min(first_step + params.slice_steps, params.steps);
-        row = blockIdx.y * N;
-        row_pairs = (min(N, params.output.m - row) + 1) / 2;
+    template <class Block> __device__ static void feed(Feeder &feeder, const Block &block) {
+        if (feeder.has_lines()) feeder.feed<true>(block.corner, block.first_step, block.end_step);
     }
 
-    __device__ int slices() const {
-        return params.slices.value;
-    }
-    // Pairs of rows are dealt out to the slices' blocks in turn.
-    __device__ int own_pairs() const {
-        uint32_t pairs = row_pairs + slices() - 1 - slice;
-        return hopper_divide(&pairs, params.slices);
-    }
-    __device__ float2 *inbox_at(int from_slice, int own_pair) const {
-        return memory.inbox + (from_slice * params.inbox_pairs + own_pair) * chunks * HOPPER_CHUNK;
+    template <class Block>
+    __device__ static void multiply(float (&sums)[1][N / 2], const Block &block, int chunk) {
+        Multiplier<1, N> multiplier{block.stages, chunk};
+        multiplier.enter_matrix(block.corner);
+        multiplier.multiply(sums, block.end_step - block.first_step, [] {});
     }
 
-    __device__ void init() const {
-        if (lane_index() == 0 && slices() > 1) {
-            ptx::mbarrier_init(&memory.inbox_full, 1);
-            ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared,
-                                           &memory.inbox_full,
-                                           slices() * own_pairs() * chunks * HOPPER_CHUNK * sizeof(float2));
-        }
-        __syncwarp();
-        stages.init(chunks * GROUP_WARPS);
+    __device__ static int first_weight() {
+        return lane_index() / 4;
+    }
+    __device__ static int weights_apart() {
+        return 8;
+    }
+    __device__ static float empty_sum() {
+        return -0.0f;
+    }
+    __device__ static float add(float first, float second) {
+        return first + second;
     }
 
-    __device__ void feed(const hopper_maps &maps) const {
-        Feeder feeder{stages, maps, warp};
-        const bool has_weights = warp / 2 == HOPPER_LEFT, is_early = has_weights && params.loads_early;
-        if (has_weights)
-            Series(stages, maps, warp, corner)
-                .prefetch(first_step, min(first_step + params.prefetched_steps, end_step));
-        if (!is_early) follow_previous_kernel();
-        if (feeder.has_work()) feeder.feed<true>(corner, first_step, end_step);
-        feeder.finish();
-        if (is_early) follow_previous_kernel();
-    }
-
-    __device__ void multiply() const {
-        const int chunk = warp / GROUP_WARPS - 1, lane = lane_index();
-        float sums[1][N / 2] = {};
-        Multiplier<1, N> multiplier{stages, chunk};
-        multiplier.enter_matrix(corner);
-        multiplier.multiply(sums, end_step - first_step, [] {});
-        const int place = chunk * HOPPER_CHUNK + warp % GROUP_WARPS * 16 + lane / 4;
-        if (slices() == 1) {
-#pragma unroll
-            for (int i = 0; i < N / 4; i++)
-                if (i / 2 * 4 + lane % 4 < row_pairs)
-                    inbox_at(0, i / 2 * 4 + lane % 4)[place + i % 2 * 8] = {sums[0][2 * i],
-                                                                            sums[0][2 * i + 1]};
-            return;
-        }
-#pragma unroll
-        for (int i = 0; i < N / 8; i++) {
-            if (4 * i + lane % 4 >= row_pairs) break;
-            uint32_t owner = 4 * i + lane % 4;
-            const int own_pair = hopper_divide(&owner, params.slices);
-            const uint32_t to = in_block(shared_address(inbox_at(slice, own_pair) + place), owner);
-#pragma unroll
-            for (int half = 0; half < 2; half++)
-                asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%1, "
-                             "%2}, [%3];" ::"r"(to + half * 8 * (uint32_t)sizeof(float2)),
-                             "f"(sums[0][4 * i + 2 * half]), "f"(sums[0][4 * i + 2 * half + 1]),
-                             "r"(in_block(shared_address(&memory.inbox_full), owner))
-                             : "memory");
-        }
-    }
-
-    // A lane finishes two places of a chunk in each of its warp's pairs of rows: neighbours, or a gate and
-    // its partner.
-    struct Share {
-        int chunk, places[2], columns[2];
-        uint32_t biases[2];
-    };
-
-    __device__ int64_t index_in(const operand &o, int in_row, int column) const {
-        return matrix_start(o, corner.batch, corner.head) + in_row * o.row_stride + column * o.col_stride;
-    }
-    __device__ uint32_t load_addend(const operand &o, int in_row, int column) const {
-        return load_code(o, index_in(o, in_row, column), o.type && column >= 0 && in_row < params.output.m);
-    }
-
-    // Visits the pairs of rows that the warp finishes, each with its first row.
-    template <class Visit> __device__ void for_own_pairs(Visit visit) const {
-        const int pairs = own_pairs(), warps = blockDim.x / WARP >> (chunks - 1);
-#pragma unroll 1
-        for (int pair = warp >> (chunks - 1); pair < pairs; pair += warps)
-            visit(pair, row + 2 * (pair * slices() + slice));
-    }
-
-    __device__ void prefetch_c(const Share &share) const {
-        const int column = lane_index() & 2 ? share.columns[1] : share.columns[0];
-        for_own_pairs([&](int, int first_row) {
-            const int in_row = first_row + lane_index() % 2;
-            if (column >= 0 && in_row < params.output.m)
-                prefetch_value(params.output.c, index_in(params.output.c, in_row, column));
-        });
-    }
-
-    __device__ Share share_of_lane() const {
-        const hopper_half_output &output = params.output;
-        const bool in_halves = output.gate && !gates_alternate(output);
-        Share share;
-        share.chunk = corner.tiles[HOPPER_LEFT] * chunks + (warp & (chunks - 1));
-#pragma unroll
-        for (int i = 0; i < 2; i++) {
-            share.places[i] = in_halves ? lane_index() + i * HOPPER_HALF_CHUNK
-                                        : 2 * lane_index() + (i ^ (output.gate == WEFT_GATE_ODD));
-            share.columns[i] = column_of_z(output, share.chunk, share.places[i]);
-            share.biases[i] = load_addend(output.bias, 0, share.columns[i]);
-        }
-        return share;
-    }
-
-    __device__ void store_row(const Share &share, int in_row, float first, float second) const {
-        const hopper_half_output &output = params.output;
-        const operand &d = output.d;
-        if (in_row >= output.m || share.columns[0] < 0) return;
-        const int column = output.gate ? share.chunk * HOPPER_HALF_CHUNK + lane_index() : share.columns[0];
-        const int64_t index = index_in(d, in_row, column);
-        if (output.d_in_pieces && !output.gate)
-            return __stwb((uint32_t *)((uint16_t *)d.address + index), to_pair(d.type, first, second));
-        store_value(d, index, first);
-        if (!output.gate && share.columns[1] >= 0) store_value(d, index + d.col_stride, second);
-    }
-
-    __device__ void finish_pair(const Share &share, int pair, int first_row) const {
-        const hopper_half_output &output = params.output;
-        const float2 *from = inbox_at(0, pair) + (warp & (chunks - 1)) * HOPPER_CHUNK;
-        float z[4] = {-0.0f, -0.0f, -0.0f, -0.0f}; // By place, then row.
-#pragma unroll 4
-        for (int i = 0; i < slices(); i++, from += inbox_at(1, 0) - inbox_at(0, 0)) {
-            const float2 first = from[share.places[0]], second = from[share.places[1]];
-            z[0] += first.x, z[1] += first.y, z[2] += second.x, z[3] += second.y;
-        }
+    __device__ void scale(float (&z)[4]) const {
 #pragma unroll
         for (float &value : z)
-            value = __fmul_rn(value, output.alpha);
-        const auto add = [&](const operand &o, float factor) {
-            uint32_t codes[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                codes[i] = load_addend(o, first_row + i % 2, share.columns[i / 2]);
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                z[i] = fmaf(from_code(o.type, codes[i]), factor, z[i]);
-        };
-        if (output.c.type) add(output.c, output.beta);
-        if (output.bias.row_stride) {
-            add(output.bias, 1);
-        } else if (output.bias.type) {
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                z[i] = __fadd_rn(z[i], from_code(output.bias.type, share.biases[i / 2]));
-        }
-        if (output.activation) {
-            activate_half<2>(output, z);
-            if (output.gate)
-                z[0] *= z[2], z[1] *= z[3];
-            else
-                activate_half<2>(output, z + 2);
-        }
-        store_row(share, first_row, z[0], z[2]);
-        store_row(share, first_row + 1, z[1], z[3]);
+            value = __fmul_rn(value, params.output.alpha);
     }
 
-    __device__ void run(const hopper_maps &maps) const {
-        if (warp == 0) init();
-        if (warp / HOPPER_SIDES == 1) prefetch_map(stages, maps, warp % HOPPER_SIDES);
-        __syncthreads();
-        // No block may hear from another before its barriers exist.
-        const bool feeds = warp < GROUP_WARPS;
-        if (slices() > 1) arrive_at_cluster();
-        feeds ? feed(maps) : follow_previous_kernel();
-        if (slices() > 1) wait_for_cluster();
-        const Share share = share_of_lane();
-        if (params.output.c.type) prefetch_c(share);
-        if (!feeds) multiply();
-        if (slices() == 1)
-            __syncthreads();
-        else
-            while (
-                !ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, &memory.inbox_full, 0)) {
-            }
-        for_own_pairs([&](int pair, int first_row) { finish_pair(share, pair, first_row); });
+    template <class... Unused> __device__ static void start(const Unused &...) {}
+    template <class... Unused> __device__ static bool quantise(const Unused &...) {
+        return false;
     }
 };
 
 } // namespace hopper
 
-#define HOPPER_DECODE_KERNEL(name, rows, registers)                                                          \
-    extern "C" __global__ __maxnreg__(registers) void name(                                                  \
-        const __grid_constant__ hopper_decode_params params, const __grid_constant__ hopper_maps maps) {     \
-        hopper::DecodeBlock<rows>(params).run(maps);                                                         \
-    }
-
-HOPPER_DECODE_KERNEL(weft_hopper_decode_8, 8, 80)
-HOPPER_DECODE_KERNEL(weft_hopper_decode_16, 16, 80)
-HOPPER_DECODE_KERNEL(weft_hopper_decode_32, 32, 80)
-HOPPER_DECODE_KERNEL(weft_hopper_decode_64, 64, 80)
-HOPPER_DECODE_KERNEL(weft_hopper_decode_128, 128, 128)
+HOPPER_DECODE_KERNEL(weft_hopper_decode_8, HalfDecode, 8, 80)
+HOPPER_DECODE_KERNEL(weft_hopper_decode_16, HalfDecode, 16, 80)
+HOPPER_DECODE_KERNEL(weft_hopper_decode_32, HalfDecode, 32, 80)
+HOPPER_DECODE_KERNEL(weft_hopper_decode_64, HalfDecode, 64, 80)
+HOPPER_DECODE_KERNEL(weft_hopper_decode_128, HalfDecode, 128, 128)

@@ -298,9 +298,13 @@ struct ChunkFinisher {
     }
 
     // Takes alpha times the sums. The warp calls it for each chunk of its tile in turn.
-    __device__ void finish(Values &z, const float *biases, int first_chunk, int end_chunk) const {
+    // `quantise(y)` follows the activation, and returns whether it has stored y itself.
+    template <class Quantise>
+    __device__ void finish(Values &z, const float *biases, int first_chunk, int end_chunk,
+                           Quantise quantise) const {
         if (output.c.type | output.bias.type) add_addends(biases, z);
         if (output.activation) activate(z);
+        if (quantise(z)) return;
         if (!output.d_in_lines)
             store_from_registers(z);
         else if (output.gate)

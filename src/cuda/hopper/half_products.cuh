@@ -55,6 +55,9 @@ template <int N, bool TURNS> struct HalfProducts : Multiplier<TURNS ? 2 : 1, N> 
         return z;
     }
     __device__ static void scale(float (&)[CHUNK_VALUES], const Item &, int, int) {}
+    __device__ static bool quantise(float (&)[CHUNK_VALUES], const Item &, int, int) {
+        return false;
+    }
 };
 
 } // namespace hopper

@@ -15,6 +15,7 @@
 //   multiply(sums, item, started)        Calls `started` once the last products are under way.
 //   value(sums, block, i)                The epilogue's input, from one sum. This is unrolled over the tile.
 //   scale(z, item, row, chunk)           What else comes before the addends. This exists once.
+//   quantise(y, item, row, chunk)        What follows the activation. False if y is still to be stored.
 //   feed(feeder, params, item)           Fills an item's stages.
 #ifndef WEFT_CUDA_HOPPER_TILE_WORKER_CUH
 #define WEFT_CUDA_HOPPER_TILE_WORKER_CUH
@@ -25,7 +26,7 @@
 
 namespace hopper {
 
-constexpr int GROUP_WARPS = WARPGROUP / WARP, MAX_TILE_COLUMNS = 256;
+constexpr int MAX_TILE_COLUMNS = 256;
 
 // Each multiplier has one of each.
 enum Barrier { TURN_BARRIER = SHIFT_BARRIER + 2, BIAS_BARRIER = TURN_BARRIER + 2 };
@@ -166,7 +167,8 @@ template <class Schedule, class Products> struct TileWorker {
                               corner.head,  row,
                               item.end_row, chunk}
                     .finish(z, memory.biases[group] + i % ROW_CHUNKS * HOPPER_CHUNK, first_chunk,
-                            first_chunk + ROW_CHUNKS);
+                            first_chunk + ROW_CHUNKS,
+                            [&](auto &y) { return products.quantise(y, item, row, chunk); });
             }
             if (++i == BLOCKS * ROW_CHUNKS) return;
             if constexpr (BLOCKS * ROW_CHUNKS > 1) take_chunk<1>(sums, i, z);

@@ -1,0 +1,173 @@
+// The tile worker's products for fp8 and int8, in tiles of 128 x N.
+//
+// Bare int8 is summed on the tensor cores. Otherwise a warpgroup adds each step's sums to its own in f32,
+// times the step's scales, and meanwhile the other has the tensor cores. A tile of 256 takes a step in two
+// parts, as the registers allow.
+#ifndef WEFT_CUDA_HOPPER_EIGHT_PRODUCTS_CUH
+#define WEFT_CUDA_HOPPER_EIGHT_PRODUCTS_CUH
+
+#include "cuda/hopper/block_scales.cuh"
+#include "cuda/hopper/eight_finish.cuh"
+#include "cuda/hopper/eight_wgmma.cuh"
+#include "cuda/hopper/tile_worker.cuh"
+
+namespace hopper {
+
+template <int N> struct EightProducts : StageReader {
+    static constexpr bool IN_TURNS = false;
+    // Slices need a third set of sums, and a scale for each column needs its place in the stage.
+    static constexpr bool IS_NARROW = N <= HOPPER_MAX_SIDE_SCALES;
+    static constexpr int BLOCKS = 1, COLUMNS = N, PART = N == 256 ? 128 : N;
+    static constexpr int FEEDER_REGISTERS = 40, MULTIPLIER_REGISTERS = 232;
+    using Sums = float[BLOCKS][N / 2];
+
+    const hopper_eight &eight;
+    const hopper_half_output &output;
+    const int32_t &slice_steps;
+    mutable ByteFinisher finisher;
+
+    template <class Params>
+    __device__ EightProducts(const Params &params, Stages ring, int block)
+        : StageReader{ring, block}, eight(params.eight), output(params.output),
+          slice_steps(params.slice_steps), finisher{eight, output,
+                                                    ((KeptScales *)(ring.memory +
+                                                                    eight.kept_scales_offset))[block]} {}
+
+    __device__ static ScaledTile tile_of(const Item &item) {
+        return {item.corner, item.row, item.end_row, item.corner.tiles[HOPPER_RIGHT] * (N / HOPPER_CHUNK)};
+    }
+
+    template <class Params>
+    __device__ static void feed(Feeder &feeder, const Params &params, const Item &item) {
+        const int end = item.first_step + item.steps;
+        if (feeds_scales<HOPPER_LEFT>(feeder))
+            feed_scales<HOPPER_LEFT>(feeder, params, tile_of(item), item.first_step, end);
+        else if (feeder.has_lines())
+            feeder.feed<false>(item.corner, item.first_step, end);
+    }
+
+    __device__ void add_integer_steps(Sums &sums, int steps) {
+        uint32_t integers[BLOCKS][N / 2] = {};
+        pin(integers[0]);
+        add_steps(
+            integers, steps,
+            [](auto &block, uint64_t left, uint64_t right) {
+                multiply_bytes<N, HOPPER_I8_I8, true>(block, left, right);
+            },
+            [] {});
+#pragma unroll
+        for (int i = 0; i < N / 2; i++)
+            sums[0][i] = __uint_as_float(integers[0][i]);
+    }
+
+    template <int TYPES> __device__ void start_part(uint32_t (&part)[PART / 2], int column) const {
+        start_step<PART, TYPES>(
+            part, [&](int i) { return describe(HOPPER_LEFT, first_block, i); },
+            [&](int i) { return describe(HOPPER_RIGHT, column / PRODUCT_ROWS, i); });
+    }
+
+    __device__ float2 row_scales() const {
+        const float *first = scales_at(stages, at, HOPPER_LEFT) + first_block * PRODUCT_ROWS + row_in_block();
+        return {first[0], first[8]};
+    }
+
+    // Half a chunk of columns shares a scale. The factors are worked out while the tensor cores run.
+    template <int TYPES> __device__ void add_step_by_runs(float (&sums)[N / 2]) const {
+        constexpr int RUNS = PART / HOPPER_HALF_CHUNK;
+#pragma unroll
+        for (int column = 0; column < N; column += PART) {
+            uint32_t part[PART / 2];
+            start_part<TYPES>(part, column);
+            float factors[2 * RUNS];
+#pragma unroll
+            for (float &factor : factors)
+                factor = 1;
+            if (stages.layout.scale_bytes) {
+                const float2 rows = row_scales();
+                const float *runs = scales_at(stages, at, HOPPER_RIGHT) + column / HOPPER_HALF_CHUNK;
+#pragma unroll
+                for (int i = 0; i < 2 * RUNS; i++)
+                    factors[i] = __fmul_rn(i % 2 ? rows.y : rows.x,
+                                           ((const float *)__builtin_assume_aligned(runs, 16))[i / 2]);
+            }
+            pin(factors);
+            wait_for_step(part);
+            if (column + PART == N) stages.mark_empty(first_empty, at.slot);
+#pragma unroll
+            for (int i = 0; i < PART / 2; i++) {
+                float &sum = sums[column / 2 + i];
+                sum = fmaf(step_value<TYPES>(part[i]), factors[i / HALF_VALUES * 2 + i / 2 % 2], sum);
+            }
+            pin(sums);
+        }
+    }
+
+    template <int TYPES> __device__ void add_step_by_columns(float (&sums)[N / 2]) const {
+        uint32_t part[N / 2];
+        start_part<TYPES>(part, 0);
+        const float2 rows = row_scales();
+        wait_for_step(part);
+        add_scaled_step<TYPES>(sums, part, rows, scales_at(stages, at, HOPPER_RIGHT));
+        __syncwarp();
+        stages.mark_empty(first_empty, at.slot);
+    }
+
+    __device__ void add_float_steps(float (&sums)[N / 2], int steps) {
+        with_types(eight.types, [&](auto types) {
+#pragma unroll 1
+            do {
+                stages.wait_full(at);
+                if constexpr (IS_NARROW)
+                    eight.b_run == 1 ? add_step_by_columns<types.value>(sums)
+                                     : add_step_by_runs<types.value>(sums);
+                else
+                    add_step_by_runs<types.value>(sums);
+                stages.advance(at);
+            } while (--steps > 0);
+        });
+    }
+
+    // Slices are added in order, as the decode kernel adds those of its cluster.
+    __device__ void add_slices(float (&sums)[N / 2], int steps) {
+#pragma unroll
+        for (float &sum : sums)
+            sum = -0.0f;
+#pragma unroll 1
+        for (int left = steps; left > 0; left -= slice_steps) {
+            float slice[N / 2] = {};
+            add_float_steps(slice, min(left, slice_steps));
+#pragma unroll
+            for (int i = 0; i < N / 2; i++)
+                sums[i] += slice[i];
+        }
+    }
+
+    template <class Started> __device__ void multiply(Sums &sums, const Item &item, Started) {
+        finisher.fetch_scales<N>(tile_of(item), first_block);
+        if (eight.integer_sums)
+            add_integer_steps(sums, item.steps);
+        else if constexpr (IS_NARROW)
+            add_slices(sums[0], item.steps);
+        else
+            add_float_steps(sums[0], item.steps);
+        finisher.start(first_block);
+    }
+
+    // The assembly keeps each chunk's moves in that chunk's branch.
+    __device__ static float value(const Sums &sums, int block, int i) {
+        float sum;
+        asm volatile("mov.f32 %0, %1;" : "=f"(sum) : "f"(sums[block][i]));
+        return sum;
+    }
+    __device__ void scale(float (&z)[CHUNK_VALUES], const Item &item, int, int chunk) const {
+        finisher.scale(z, chunk - tile_of(item).first_chunk);
+    }
+    __device__ bool quantise(float (&y)[CHUNK_VALUES], const Item &item, int row, int chunk) const {
+        return finisher.quantise(y, {item.corner, row, item.end_row, chunk},
+                                 chunk + 1 == tile_of(item).first_chunk + N / HOPPER_CHUNK);
+    }
+};
+
+} // namespace hopper
+
+#endif

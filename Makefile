@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 COMPILE = MAKEFLAGS=--no-print-directory cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test clean
+.PHONY: all demo test test-fetched clean
 
 all:
 	@scripts/prerequisites build
@@ -23,6 +23,10 @@ test:
 	@$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	scripts/python test $(BUILD)
+
+test-fetched:
+	@scripts/prerequisites build test
+	tests/install/fetched.sh
 
 clean:
 	rm -rf $(BUILD)

@@ -7,7 +7,6 @@
 
 namespace hopper {
 
-constexpr int GROUP_WARPS = WARPGROUP / WARP;
 constexpr int MULTIPLIER_WARPS = 2 * GROUP_WARPS, HELPER_WARPS = 2 * GROUP_WARPS;
 
 // The guard has one for each multiplier.

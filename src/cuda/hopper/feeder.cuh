@@ -7,8 +7,6 @@
 
 namespace hopper {
 
-constexpr int GROUP_WARPS = WARPGROUP / WARP;
-
 #define HOPPER_COPY_BOX "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
 // The thread's arrival counts once its own copies have landed.

@@ -9,7 +9,7 @@ namespace hopper {
 
 namespace ptx = cuda::ptx;
 
-constexpr int WARP = 32, WARPGROUP = 128;
+constexpr int WARP = 32, WARPGROUP = 128, GROUP_WARPS = WARPGROUP / WARP;
 
 __device__ inline int lane_index() {
     return (int)(threadIdx.x % WARP);

@@ -80,16 +80,14 @@ static bool set_precision(gemm *g, cublasComputeType_t compute, cublasMath_t mod
     }
 }
 
-static bool describe(gemm *g, const classic_library *library, const classic_call *call) {
+static bool describe(gemm *g, const classic_library *library, const classic_call *call, cublasMath_t mode) {
     // Any other value asks for one of cuBLAS's kernels by name.
     if (call->algorithm != CUBLAS_GEMM_DEFAULT && call->algorithm != CUBLAS_GEMM_DEFAULT_TENSOR_OP)
         return false;
     cudaStream_t stream = NULL;
     cublasPointerMode_t pointers = CUBLAS_POINTER_MODE_HOST;
-    cublasMath_t mode = CUBLAS_DEFAULT_MATH;
     int sm_target = 0;
-    if (!library->is_complete || !call->handle || library->stream(call->handle, &stream) ||
-        library->pointer_mode(call->handle, &pointers) || library->math_mode(call->handle, &mode) ||
+    if (library->stream(call->handle, &stream) || library->pointer_mode(call->handle, &pointers) ||
         library->sm_target(call->handle, &sm_target) || sm_target)
         return false;
     g->stream = stream;
@@ -106,6 +104,35 @@ static bool describe(gemm *g, const classic_library *library, const classic_call
            gemm_set_scalars(g, call->alpha, call->beta, pointers == CUBLAS_POINTER_MODE_DEVICE);
 }
 
+static bool looks(interception *i, const classic_call *call, cublasMath_t mode) {
+    const uint64_t words[] = {(uintptr_t)call->handle,
+                              mode,
+                              call->compute,
+                              call->a_type,
+                              call->c_type,
+                              call->op_a,
+                              call->op_b,
+                              call->m,
+                              call->n,
+                              call->k,
+                              call->batches,
+                              call->lda,
+                              call->ldb,
+                              call->ldc,
+                              call->a_stride,
+                              call->b_stride,
+                              call->c_stride,
+                              low_bits(call->a),
+                              low_bits(call->b),
+                              low_bits(call->c)};
+    return intercept_looks(i, words, sizeof words / sizeof *words);
+}
+
 bool classic_take(interception *i, const classic_library *library, const classic_call *call) {
-    return intercept_begin(i) && describe(&i->gemm, library, call) && intercept_wants(i) && intercept_run(i);
+    cublasMath_t mode = CUBLAS_DEFAULT_MATH;
+    if (!intercept_begin(i) || !library->is_complete || !call->handle ||
+        library->math_mode(call->handle, &mode))
+        return false;
+    return looks(i, call, mode) && describe(&i->gemm, library, call, mode) && intercept_wants(i) &&
+           intercept_run(i);
 }

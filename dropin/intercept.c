@@ -6,9 +6,22 @@
 static _Thread_local bool is_inside;
 
 bool intercept_begin(interception *i) {
-    *i = (interception){.verdict.outcome = NOT_COVERED, .is_nested = is_inside};
+    i->verdict = (verdict){.outcome = NOT_COVERED};
+    i->comparison = NULL;
+    i->status = CUBLAS_STATUS_SUCCESS;
+    i->is_nested = is_inside;
     is_inside = true;
     return !i->is_nested;
+}
+
+bool intercept_looks(interception *i, const uint64_t *words, size_t count) {
+    i->glimpse = glimpse_of(words, count);
+    if (is_known_to_be_short(i->glimpse)) {
+        i->verdict.outcome = NO_GAIN;
+        return false;
+    }
+    i->gemm = (gemm){0};
+    return true;
 }
 
 bool intercept_wants(interception *i) {
@@ -16,6 +29,7 @@ bool intercept_wants(interception *i) {
     if (!current_context(&i->context)) return false;
     i->context = weft_with_scratch(weft_on(i->context, i->gemm.stream), i->gemm.workspace);
     i->verdict = verdict_on(i->context, &i->gemm);
+    if (i->verdict.is_short) note_short(i->glimpse);
     return i->verdict.outcome == TAKEN;
 }
 
@@ -55,7 +69,7 @@ static void conclude_comparison(interception *i) {
 cublasStatus_t intercept_end(interception *i, cublasStatus_t status) {
     if (i->is_nested) return status;
     if (i->comparison && status == CUBLAS_STATUS_SUCCESS) conclude_comparison(i);
-    comparison_free(i->comparison);
+    if (i->comparison) comparison_free(i->comparison);
     this_process()->tally->calls[i->verdict.outcome]++;
     record *r = i->verdict.record;
     if (r) r->calls++;

@@ -25,6 +25,7 @@ typedef struct descriptor {
 // With no bytes, it gives the attribute's size instead.
 static bool ask(const lt_library *l, descriptor d, int id, uint64_t *value, size_t bytes, size_t *size) {
     *value = 0;
+    if (!d.matmul && !d.layout) return false;
     return (d.matmul ? l->matmul_attribute(d.matmul, id, value, bytes, size)
                      : l->layout_attribute(d.layout, id, value, bytes, size)) == CUBLAS_STATUS_SUCCESS;
 }
@@ -70,7 +71,6 @@ lt_library lt_open(real_library *real) {
 
 // Fills in the known attributes, by their numbers. False if any other has been changed.
 static bool read_attributes(const lt_library *l, descriptor d, uint64_t values[ATTRIBUTE_IDS]) {
-    if (!d.matmul && !d.layout) return false;
     const attribute_table *table = d.matmul ? &l->of_matmuls : &l->of_layouts;
     uint64_t known = d.matmul ? KNOWN_IN_MATMUL : KNOWN_IN_LAYOUT;
     for (int i = 0; i < table->count; i++) {
@@ -114,8 +114,7 @@ static bool set_epilogue(gemm *g, const uint64_t of[ATTRIBUTE_IDS]) {
 static bool describe(gemm *g, const lt_library *l, const lt_call *call) {
     uint64_t of[ATTRIBUTE_IDS] = {0};
     stored matrices[4];
-    if (!l->is_complete || !call->handle || !read_attributes(l, (descriptor){.matmul = call->matmul}, of))
-        return false;
+    if (!read_attributes(l, (descriptor){.matmul = call->matmul}, of)) return false;
     for (int i = 0; i < 4; i++)
         if (!read_layout(l, call->layouts[i], call->matrices[i], &matrices[i])) return false;
     const stored *c = &matrices[2], *d = &matrices[3];
@@ -154,8 +153,34 @@ static bool algorithm_suits(const lt_library *l, const lt_call *call) {
            checked.workspaceSize <= call->workspace_bytes;
 }
 
+// Ten attributes, where describing a call asks for about seventy.
+static bool looks(interception *i, const lt_library *l, const lt_call *call) {
+    enum { A, B, D = 3, ASKED = 9 };
+    static const struct {
+        uint8_t matrix, id, bytes;
+    } SIZES[ASKED] = {{A, CUBLASLT_MATRIX_LAYOUT_TYPE, 4},       {A, CUBLASLT_MATRIX_LAYOUT_ROWS, 8},
+                      {A, CUBLASLT_MATRIX_LAYOUT_COLS, 8},       {A, CUBLASLT_MATRIX_LAYOUT_LD, 8},
+                      {B, CUBLASLT_MATRIX_LAYOUT_LD, 8},         {D, CUBLASLT_MATRIX_LAYOUT_ROWS, 8},
+                      {D, CUBLASLT_MATRIX_LAYOUT_COLS, 8},       {D, CUBLASLT_MATRIX_LAYOUT_LD, 8},
+                      {D, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 4}};
+    uint64_t words[] = {[ASKED + 1] = (uintptr_t)call->handle,
+                        low_bits(call->matrices[A]),
+                        low_bits(call->matrices[B]),
+                        low_bits(call->matrices[D])};
+    size_t written = 0;
+    for (int n = 0; n < ASKED; n++) {
+        descriptor d = {.layout = call->layouts[SIZES[n].matrix]};
+        if (!ask(l, d, SIZES[n].id, &words[n], SIZES[n].bytes, &written)) return false;
+    }
+    return ask(l, (descriptor){.matmul = call->matmul}, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, &words[ASKED], 4,
+               &written) &&
+           intercept_looks(i, words, sizeof words / sizeof *words);
+}
+
 bool lt_take(interception *i, const lt_library *library, const lt_call *call) {
-    if (!intercept_begin(i) || !describe(&i->gemm, library, call) || !intercept_wants(i)) return false;
+    if (!intercept_begin(i) || !library->is_complete || !call->handle || !looks(i, library, call))
+        return false;
+    if (!describe(&i->gemm, library, call) || !intercept_wants(i)) return false;
     if (algorithm_suits(library, call)) return intercept_run(i);
     i->verdict.outcome = NOT_COVERED;
     return false;

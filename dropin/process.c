@@ -36,9 +36,11 @@ static void report_own_tally(void) {
 
 static void start(void) {
     shared = map_ledger(getenv(LEDGER_VARIABLE));
+    const char *wisdom = getenv("WEFT_WISDOM");
     self = (process){.tally = shared ? &shared->tally : &own_tally,
                      .verifies = variable_is(VERIFY_VARIABLE, "1"),
                      .takes_always = variable_is(ALWAYS_VARIABLE, "1"),
+                     .reads_every_call = (shared && shared->keeps_records) || (wisdom && *wisdom),
                      .forbids_tf32 = variable_is("NVIDIA_TF32_OVERRIDE", "0")};
     if (!shared) (void)atexit(report_own_tally);
 }

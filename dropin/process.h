@@ -7,7 +7,8 @@
 typedef struct process {
     tally *tally;
     bool verifies, takes_always;
-    bool forbids_tf32; // By NVIDIA_TF32_OVERRIDE.
+    bool reads_every_call; // To record it, or to look for it in wisdom.
+    bool forbids_tf32;     // By NVIDIA_TF32_OVERRIDE.
 } process;
 
 const process *this_process(void);

@@ -5,12 +5,14 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { SETS = 512, WAYS = 8 };
+enum { SETS = 512, WAYS = 8, GLIMPSES = 4096 };
 
 // Estimates are rough, and a program that gains nothing should keep the bits that it had.
 static const double LEAST_GAIN = 1.05;
 // A program of short calls waits for the host, where a plan of several launches has cost this much more.
 static const double LEAST_SAVING_US = 10;
+// Another epilogue or workspace can hardly make a saving out of a call that is this short.
+static const double SHORT_US = 20;
 
 typedef struct key {
     uint64_t context;
@@ -27,14 +29,29 @@ typedef struct set {
 static set sets[SETS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static uint64_t hash_of(const key *k) {
+static _Atomic uint64_t short_glimpses[GLIMPSES];
+
+static uint64_t hash_of(const void *data, size_t bytes) {
     uint64_t hash = 0;
-    for (size_t at = 0; at < sizeof *k; at += sizeof hash) {
+    for (size_t at = 0; at < bytes; at += sizeof hash) {
         uint64_t word;
-        memcpy(&word, (const char *)k + at, sizeof word);
+        memcpy(&word, (const char *)data + at, sizeof word);
         hash = (hash << 23 | hash >> 41) + word * 0x9e3779b97f4a7c15U;
     }
-    return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U >> 32;
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
+uint64_t glimpse_of(const uint64_t *words, size_t count) {
+    return hash_of(words, count * sizeof *words) | UINT64_C(1) << 63;
+}
+
+bool is_known_to_be_short(uint64_t glimpse) {
+    return short_glimpses[glimpse % GLIMPSES] == glimpse;
+}
+
+void note_short(uint64_t glimpse) {
+    short_glimpses[glimpse % GLIMPSES] = glimpse;
 }
 
 // -1 if the set lacks the key.
@@ -46,7 +63,7 @@ static int way_of(const set *s, uint64_t hash, const key *k) {
 }
 
 static bool recall(const key *k, verdict *known) {
-    uint64_t hash = hash_of(k);
+    uint64_t hash = hash_of(k, sizeof *k);
     const set *s = &sets[hash % SETS];
     pthread_mutex_lock(&lock);
     int way = way_of(s, hash, k);
@@ -57,7 +74,7 @@ static bool recall(const key *k, verdict *known) {
 
 void revise_verdict(weft_context context, const gemm *g, verdict revised) {
     key k = {context.handle, gemm_key(g)};
-    uint64_t hash = hash_of(&k);
+    uint64_t hash = hash_of(&k, sizeof k);
     set *s = &sets[hash % SETS];
     pthread_mutex_lock(&lock);
     int way = way_of(s, hash, &k);
@@ -98,6 +115,7 @@ verdict verdict_on(weft_context context, const gemm *g) {
                     ? outcome_of_plan(context, &args, &estimate)
                     : NO_GAIN;
     if (v.outcome == NOT_ABLE) note_trouble(weft_last_error());
+    v.is_short = v.outcome == NO_GAIN && estimate.vendor_us < SHORT_US && !this_process()->reads_every_call;
     v.record = new_record(estimate.problem, estimate.vendor_us);
     revise_verdict(context, g, v);
     return v;

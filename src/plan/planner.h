@@ -44,9 +44,11 @@ typedef struct plan {
 // `ranked` holds MAX_CANDIDATES. It fails only on a pinned name that is wrong.
 weft_status planner_rank(const solver *const *solvers, const device_model *model, const problem *key,
                          const plan_request *request, candidate *ranked, int *count);
-// The first of that ranking, at a small part of its cost. If all decline, only `declined` is set.
+// The first of that ranking, at a small part of its cost. If all decline, it is one of those.
 weft_status planner_best(const solver *const *solvers, const device_model *model, const problem *key,
                          const plan_request *request, candidate *best);
+// The estimate of the vendor's library with nothing staged or finished, or 0 if it has no such call.
+double planner_vendor_us(const solver *const *solvers, const device_model *model, const problem *key);
 double candidate_us(const candidate *c);
 // The name that pins it.
 void candidate_name(const candidate *c, text *to);

@@ -217,6 +217,10 @@ static int line_up(const ranking *r, contender *line) {
     return count;
 }
 
+static void note_refusal(leader *best, const solver *s, const char *reason) {
+    if (!best->candidate->solver) best->candidate->solver = s, best->candidate->declined = reason;
+}
+
 static void challenge(const ranking *r, contender by, leader *best) {
     const solver *s = r->solvers[by.place];
     candidate c;
@@ -225,10 +229,14 @@ static void challenge(const ranking *r, contender by, leader *best) {
     for (c.way = ANY_WAY; next_way(r, s, &c.way);) {
         double spare_us = best->rank / handicap_of(s) - by.least_us;
         if (spare_us < 0) return;
-        if (fit_problem(&r->fitting, s, c.way, spare_us, &c.fit) || (c.fit.is_as_is && has_tried_as_is))
+        const char *declined = fit_problem(&r->fitting, s, c.way, spare_us, &c.fit);
+        if (!declined && c.fit.is_as_is && has_tried_as_is) continue;
+        has_tried_as_is |= !declined && c.fit.is_as_is;
+        if (!declined) declined = make_offer(r, &c);
+        if (declined) {
+            note_refusal(best, s, declined);
             continue;
-        has_tried_as_is |= c.fit.is_as_is;
-        if (make_offer(r, &c)) continue;
+        }
         double rank = rank_of(&c, r->request);
         if (rank > best->rank || (rank == best->rank && by.place >= best->place)) continue;
         *best->candidate = c;
@@ -242,8 +250,27 @@ weft_status planner_best(const solver *const *solvers, const device_model *model
     TRY(ranking_start(&r, solvers, model, key, request));
     contender line[MAX_CANDIDATES];
     leader so_far = {best, INFINITY, 0};
-    best->declined = "every solver declines it";
-    for (int i = 0, count = line_up(&r, line); i < count; i++)
-        if (!why_left_out(&r, solvers[line[i].place])) challenge(&r, line[i], &so_far);
-    return WEFT_OK;
+    best->solver = NULL;
+    for (int i = 0, count = line_up(&r, line); i < count; i++) {
+        const solver *s = solvers[line[i].place];
+        const char *left_out = why_left_out(&r, s);
+        if (!left_out) challenge(&r, line[i], &so_far);
+        if (left_out && is_allowed(&r, s)) note_refusal(&so_far, s, left_out);
+    }
+    return best->solver ? WEFT_OK : FAIL(WEFT_UNSUPPORTED, "the device has no solver for it");
+}
+
+double planner_vendor_us(const solver *const *solvers, const device_model *model, const problem *key) {
+    const plan_request usual = {.scratch_limit = DEFAULT_SCRATCH_LIMIT};
+    ranking r;
+    if (ranking_start(&r, solvers, model, key, &usual) != WEFT_OK) return 0;
+    for (const solver *const *s = solvers; *s; s++) {
+        candidate c = {.solver = *s};
+        for (c.way = ANY_WAY; (*s)->is_vendor && !why_left_out(&r, *s) && next_way(&r, *s, &c.way);) {
+            bool is_direct = !fit_problem(&r.fitting, *s, c.way, 0, &c.fit) && !c.fit.staged &&
+                             c.fit.route == ROUTE_DIRECT;
+            if (is_direct && !make_offer(&r, &c)) return c.us;
+        }
+    }
+    return 0;
 }

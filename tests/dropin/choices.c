@@ -37,6 +37,15 @@ static void only_a_gain_is_taken(void **state) {
     assert_false(is_taken(1, 1024));
 }
 
+static void a_short_call_does_not_speak_for_other_sizes(void **state) {
+    (void)state;
+    assert_int_equal(cublasSetWorkspace(handle, workspace, LARGE_WORKSPACE), 0);
+    for (int again = 0; again < 2; again++) {
+        assert_false(is_taken(1, SIDE / 4 - 1));
+        assert_true(is_taken(SIDE, SIDE / 4 - 1));
+    }
+}
+
 static void the_workspace_is_all_that_it_has(void **state) {
     (void)state;
     assert_int_equal(cublasSetWorkspace(handle, workspace, 1024), 0);
@@ -72,6 +81,7 @@ int main(void) {
         matrices[i] = new_memory((size_t)SIDE * SIDE * 2);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_gain_is_taken),
+        cmocka_unit_test(a_short_call_does_not_speak_for_other_sizes),
         cmocka_unit_test(the_workspace_is_all_that_it_has),
         cmocka_unit_test(a_lookup_by_name_finds_the_real_function),
     };

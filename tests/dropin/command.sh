@@ -50,6 +50,8 @@ expect 0 'wrote 2 problems to list' "$weft" run --always --record list -- sh -c 
 expect 0 '
 matmul f32 4x5x7 [^#]*# calls: 8, taken: 8
 matmul f32 4x5x2 [^#]*# calls: 4, taken: 4$' cat list
+expect 0 '' env WEFT_SOLVERS=cublaslt "$weft" run --record left -- "$sample"
+expect 0 '# calls: 4, taken: 0.*# calls: 2, taken: 0$' cat left
 expect 0 '[1-9] passed, 0 failed' "$weft" check --device cpu list
 expect 0 '' env STANDIN_BENCHMARK=1 "$weft" tune --device cuda --wisdom tuned 'matmul f32 4x5x7 alpha=2 beta=2 c_is_d'
 expect 0 'took 4 of 6' env WEFT_WISDOM=tuned "$weft" run -- "$sample"

@@ -288,7 +288,7 @@ static void wrong_candidates_never_win(void **state) {
     session s;
     assert_int_equal(session_begin(&s, on, "plant"), WEFT_OK);
     backend planted = *s.queue.device->backend;
-    planted.solvers = (const solver *const[]){&idle, &flushing, &general_solver, NULL};
+    planted.solvers = (const solver *const[]){&flushing, &idle, &general_solver, NULL};
     s.queue.device->backend = &planted;
     session_end(&s);
 

@@ -9,6 +9,9 @@ enum {
     MAX_GRAPH_CALLS = 256,
     GPU_ROUND_US = 2500,
     CPU_ROUND_US = 20000,
+    // A round in turns, or at a glance, is this many times shorter.
+    TURN_SHARE = 3,
+    GLANCE_SHARE = 16,
     MAX_ROTATION_US = 20000,
     REST_OVER_US = 100,
     REST_NS = 200000000,
@@ -81,11 +84,11 @@ static weft_status round_run(round_of_calls *r, double *us_each) {
     return WEFT_OK;
 }
 
-static int calls_in_round(const round_of_calls *r, double us) {
+static int calls_in_round(const round_of_calls *r, double us, int sets, int share) {
     us = fmax(us, 0.1);
-    if (!r->graph) return (int)ceil(CPU_ROUND_US / us);
-    double rotation = fmin(r->call->sets, MAX_ROTATION_US / us);
-    return (int)fmax(1, fmin(fmax(GPU_ROUND_US / us, rotation), MAX_GRAPH_CALLS));
+    if (!r->q->device->services->begin_capture) return (int)ceil(CPU_ROUND_US / us / share);
+    double rotation = fmin(sets, MAX_ROTATION_US / us);
+    return (int)fmax(1, fmin(fmax(GPU_ROUND_US / us / share, rotation), MAX_GRAPH_CALLS));
 }
 
 static int by_value(const void *a, const void *b) {
@@ -105,7 +108,7 @@ static weft_status time_rounds(round_of_calls *r, pace how, double *us) {
         if (*us > (how == PACE_ROUGH ? LONG_ROUGH_US : LONG_US) && how != PACE_SUSTAINED) return WEFT_OK;
     }
     if (r->call->hopeless_us > 0 && *us > r->call->hopeless_us) return WEFT_OK;
-    TRY(round_resize(r, calls_in_round(r, *us)));
+    TRY(round_resize(r, calls_in_round(r, *us, r->call->sets, 1)));
     if (how == PACE_RESTED && r->graph && *us > REST_OVER_US)
         nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);
     double until = seconds_now() + (how == PACE_SUSTAINED ? SUSTAINED_SECONDS : 0);
@@ -125,5 +128,49 @@ weft_status time_call(const queue *q, const timed_call *call, pace how, double *
     round_of_calls r = {.q = q, .call = call};
     weft_status status = time_rounds(&r, how, us);
     round_free(&r);
+    return status;
+}
+
+static weft_status glance(round_of_calls *r, int sets, double rival_us, double *us) {
+    TRY(round_resize(r, calls_in_round(r, rival_us, sets, GLANCE_SHARE)));
+    TRY(round_run(r, us));
+    for (int i = 0; i < ROUGH_ROUNDS - 1; i++) {
+        double again = 0;
+        TRY(round_run(r, &again));
+        *us = fmin(*us, again);
+        if (*us > hopeless_against(rival_us) || *us > GPU_ROUND_US) break;
+    }
+    return WEFT_OK;
+}
+
+weft_status time_at_a_glance(const queue *q, const timed_call *call, int sets, double rival_us, double *us) {
+    round_of_calls r = {.q = q, .call = call};
+    weft_status status = glance(&r, sets, rival_us, us);
+    round_free(&r);
+    return status;
+}
+
+static weft_status take_turns(round_of_calls *rounds, int count, double *us) {
+    double times[MAX_IN_TURNS][ROUNDS];
+    for (int i = 0; i < count; i++)
+        TRY(round_resize(&rounds[i], calls_in_round(&rounds[i], us[i], rounds[i].call->sets, TURN_SHARE)));
+    for (int i = 0; i < count; i++)
+        TRY(round_run(&rounds[i], &us[i]));
+    // Each turn starts with another, since a GPU's clock sinks as it goes on.
+    for (int turn = 0; turn < ROUNDS; turn++)
+        for (int i = turn; i < turn + count; i++)
+            TRY(round_run(&rounds[i % count], &times[i % count][turn]));
+    for (int i = 0; i < count; i++)
+        us[i] = median_of(times[i], ROUNDS);
+    return WEFT_OK;
+}
+
+weft_status time_in_turns(const queue *q, const timed_call *calls, int count, double *us) {
+    round_of_calls rounds[MAX_IN_TURNS];
+    for (int i = 0; i < count; i++)
+        rounds[i] = (round_of_calls){.q = q, .call = &calls[i]};
+    weft_status status = take_turns(rounds, count, us);
+    for (int i = 0; i < count; i++)
+        round_free(&rounds[i]);
     return status;
 }

@@ -20,6 +20,12 @@ typedef enum pace {
 
 // The median time of one call. On a GPU, the queue needs a stream that can be captured.
 weft_status time_call(const queue *q, const timed_call *call, pace how, double *us);
+// A first impression from a few short rounds, each over at least `sets` of the operands. `rival_us` is about
+// the time to beat.
+weft_status time_at_a_glance(const queue *q, const timed_call *call, int sets, double rival_us, double *us);
+// Median times of calls that take turns, so that all meet the same clock. `us` comes with their rough times.
+enum { MAX_IN_TURNS = 8 };
+weft_status time_in_turns(const queue *q, const timed_call *calls, int count, double *us);
 // Captures `count` calls. The capture is ended even if one fails, and then there is no graph.
 weft_status capture_calls(const queue *q, const timed_call *call, int count, void **graph);
 // What a lone call, launch included, must exceed for it to have no hope against this time.

@@ -190,7 +190,7 @@ static weft_status consider(const queue *q, const problem *key, const candidate 
 static weft_status consider_variants(const queue *q, const problem *key, const candidate *c,
                                      shortlist *list) {
     TRY(consider(q, key, c, list));
-    if (c->declined || !c->solver->variants) return WEFT_OK;
+    if (c->declined || !c->solver->variants || list->capacity == 1) return WEFT_OK;
     problem core;
     fit_core(&c->fit, key, 0, &core);
     offer base = c->offer, variants[MAX_VARIANTS];

@@ -9,20 +9,25 @@
 enum {
     MAX_ENTRANTS = 256,
     VARIANTS_OF_A_FIT = 24,
-    SHORTLIST = 8, // Checked on the hard data.
-    FINALISTS = 3, // Timed with care.
+    FINALISTS = 5, // And the default plan.
     // Estimates are rough, but a fit that they put this far behind the default's real time can't win.
     HOPELESS_FACTOR = 10,
 };
 
 // A smaller gain is noise, and not worth leaving the default plan for.
-#define LEAST_GAIN 1.01
+static const double LEAST_GAIN = 1.01;
+// A first impression is not wrong by this much.
+static const double CLOSE_FACTOR = 1.2;
+// Of cuBLASLt's candidates, the best has been up to 1.6 times as fast as the first.
+static const double VARIANTS_GAIN = 2;
 
 typedef struct entrant {
     char solver[MAX_SOLVER_NAME + 1];
     plan *plan; // NULL once it is out.
+    const struct tuning *tuning;
     double us;
-    bool is_default;
+    bool is_default, is_finalist;
+    bool is_checked; // On normal data.
 } entrant;
 
 typedef struct tuning {
@@ -33,7 +38,7 @@ typedef struct tuning {
     weft_tune_result *result;
     trial trial;
     reference reference;
-    const plan *running;
+    bool has_run_unchecked; // So the inputs may have been written to.
     int count;
     entrant entrants[MAX_ENTRANTS];
     candidate ranked[MAX_CANDIDATES];
@@ -55,10 +60,14 @@ static weft_status use_data(tuning *t, data_kind data) {
     return reference_new(&t->trial, &t->reference);
 }
 
-static weft_status run_once(const void *context_of_tuning, int set) {
-    const tuning *t = context_of_tuning;
-    problem call = trial_set(&t->trial, set);
-    return plan_run(&t->queue, t->running, &call);
+static weft_status run_once(const void *context_of_entrant, int set) {
+    const entrant *e = context_of_entrant;
+    problem call = trial_set(&e->tuning->trial, set);
+    return plan_run(&e->tuning->queue, e->plan, &call);
+}
+
+static timed_call call_of(const entrant *e) {
+    return (timed_call){.run = run_once, .context = e, .sets = e->tuning->trial.sets};
 }
 
 static void drop(tuning *t, entrant *e) {
@@ -73,13 +82,14 @@ static weft_status reject_if_failed(tuning *t, entrant *e, weft_status status) {
     tell(t, t->options->report);
     t->result->rejected++;
     drop(t, e);
+    e->is_finalist = false;
     return trial_reset(&t->trial, true);
 }
 
 static weft_status check_result(tuning *t, const entrant *e) {
-    t->running = e->plan;
-    TRY(trial_reset(&t->trial, false));
-    TRY(run_once(t, 0));
+    TRY(trial_reset(&t->trial, t->has_run_unchecked));
+    t->has_run_unchecked = false;
+    TRY(run_once(e, 0));
     TRY(t->queue.device->services->sync_stream(&t->queue));
     verdict found = {0};
     TRY(trial_verify(&t->trial, &t->reference, &found));
@@ -88,45 +98,9 @@ static weft_status check_result(tuning *t, const entrant *e) {
                : WEFT_OK;
 }
 
-static weft_status time_entrant(tuning *t, entrant *e, pace how) {
-    t->running = e->plan;
-    TRY(time_call(&t->queue, &(timed_call){.run = run_once, .context = t, .sets = t->trial.sets}, how,
-                  &e->us));
-    error_set("%s takes %.2f us%s", e->solver, e->us, how == PACE_ROUGH ? "" : " when timed with care");
+static void tell_time(const tuning *t, const entrant *e) {
+    error_set("%s takes %.2f us%s", e->solver, e->us, e->is_finalist ? " when timed with care" : "");
     tell(t, t->options->progress);
-    return WEFT_OK;
-}
-
-// Prepares a candidate by its name, as wisdom will, then checks and times it on normal data.
-static weft_status enter(tuning *t, const char *name) {
-    for (int i = 0; i < t->count; i++)
-        if (strcmp(t->entrants[i].solver, name) == 0) return WEFT_OK;
-    if (t->count == MAX_ENTRANTS) return WEFT_OK;
-    entrant *e = &t->entrants[t->count];
-    e->is_default = t->count++ == 0;
-    text to = text_over(e->solver, sizeof e->solver);
-    text_add(&to, "%s", name);
-    plan_request pinned = t->request;
-    pinned.solver = e->solver;
-    weft_status status = plan_new(&t->queue, t->key, &pinned, &e->plan);
-    if (status == WEFT_OK) status = check_result(t, e);
-    if (status == WEFT_OK) status = time_entrant(t, e, PACE_ROUGH);
-    return reject_if_failed(t, e, status);
-}
-
-static weft_status enter_variants(tuning *t, const candidate *c) {
-    candidate unsettled = *c;
-    unsettled.offer.settings = c->pinned;
-    char name[MAX_SOLVER_NAME + 1];
-    text to = text_over(name, sizeof name);
-    candidate_name(&unsettled, &to);
-    plan_request pinned = t->request;
-    pinned.solver = name;
-    size_t count = 0;
-    TRY(plan_list(&t->queue, t->key, &pinned, t->listed, VARIANTS_OF_A_FIT, &count));
-    for (size_t i = 0; i < count; i++)
-        TRY(enter(t, t->listed[i].solver));
-    return WEFT_OK;
 }
 
 static double best_us(const tuning *t) {
@@ -136,6 +110,67 @@ static double best_us(const tuning *t) {
     return best;
 }
 
+// Operands of twice the cache's size keep it cold. If all the sets are fewer than that, few do as well.
+static int sets_for_a_glance(const tuning *t) {
+    int64_t sets = divide_up(2 * (int64_t)t->queue.device->model.cache_bytes, (int64_t)t->trial.set_bytes);
+    return sets > t->trial.sets ? 1 : (int)sets;
+}
+
+static weft_status glance_at(tuning *t, entrant *e) {
+    plan_request pinned = t->request;
+    pinned.solver = e->solver;
+    TRY(plan_new(&t->queue, t->key, &pinned, &e->plan));
+    double rival_us = isinf(best_us(t)) ? e->plan->chosen.us : best_us(t);
+    timed_call call = call_of(e);
+    t->has_run_unchecked = true;
+    TRY(time_at_a_glance(&t->queue, &call, sets_for_a_glance(t), rival_us, &e->us));
+    tell_time(t, e);
+    // The others are held against the leader, so it must be right.
+    e->is_checked = e->is_default || e->us <= best_us(t);
+    return e->is_checked ? check_result(t, e) : WEFT_OK;
+}
+
+// Prepares a candidate by its name, as wisdom will, and times it. One that fails takes for ever.
+static weft_status enter(tuning *t, const char *name, double *us) {
+    entrant *e = t->entrants;
+    while (e < t->entrants + t->count && strcmp(e->solver, name) != 0)
+        e++;
+    *us = INFINITY;
+    if (e == t->entrants + MAX_ENTRANTS) return WEFT_OK;
+    if (e == t->entrants + t->count) {
+        *e = (entrant){.tuning = t, .us = INFINITY, .is_default = t->count++ == 0};
+        text to = text_over(e->solver, sizeof e->solver);
+        text_add(&to, "%s", name);
+        TRY(reject_if_failed(t, e, glance_at(t, e)));
+    }
+    if (e->plan) *us = e->us;
+    return WEFT_OK;
+}
+
+static weft_status list_variants(tuning *t, const candidate *c, size_t most, size_t *count) {
+    candidate unsettled = *c;
+    unsettled.offer.settings = c->pinned;
+    char name[MAX_SOLVER_NAME + 1];
+    text to = text_over(name, sizeof name);
+    candidate_name(&unsettled, &to);
+    plan_request pinned = t->request;
+    pinned.solver = name;
+    return plan_list(&t->queue, t->key, &pinned, t->listed, most, count);
+}
+
+// The fit's own choice, and if that comes near enough, its variants.
+static weft_status enter_fit(tuning *t, const candidate *c) {
+    size_t count = 0;
+    double us = 0;
+    TRY(list_variants(t, c, 1, &count));
+    if (count) TRY(enter(t, t->listed->solver, &us));
+    if (isfinite(us) && us > VARIANTS_GAIN * best_us(t)) return WEFT_OK;
+    TRY(list_variants(t, c, VARIANTS_OF_A_FIT, &count));
+    for (size_t i = 0; i < count; i++)
+        TRY(enter(t, t->listed[i].solver, &us));
+    return WEFT_OK;
+}
+
 static weft_status enter_all(tuning *t) {
     const device *on = t->queue.device;
     plan *usual = NULL;
@@ -143,7 +178,8 @@ static weft_status enter_all(tuning *t) {
     weft_plan_info info;
     plan_describe(usual, &info);
     plan_release(t->queue.device, usual);
-    TRY(enter(t, info.solver));
+    double us = 0;
+    TRY(enter(t, info.solver, &us));
 
     int count = 0;
     TRY(planner_rank(on->backend->solvers, &on->model, t->key, &t->request, t->ranked, &count));
@@ -151,7 +187,7 @@ static weft_status enter_all(tuning *t) {
         bool is_allowed = t->request.solver || filter_allows(t->request.filter, c->solver->name);
         // The estimates' own scale may be off, so a fit must be far behind on both.
         bool is_hopeless = c->us > HOPELESS_FACTOR * fmax(best_us(t), info.estimate_us);
-        if (!c->declined && is_allowed && !is_hopeless) TRY(enter_variants(t, c));
+        if (!c->declined && is_allowed && !is_hopeless) TRY(enter_fit(t, c));
     }
     return WEFT_OK;
 }
@@ -162,11 +198,36 @@ static int by_time(const void *a, const void *b) {
     return (x->us > y->us) - (x->us < y->us);
 }
 
-// The default plan stays in too, as the one to beat.
-static void keep_fastest(tuning *t, int kept) {
+// The fastest that are right on normal data, and the default plan as the one to beat.
+static weft_status pick_finalists(tuning *t) {
     qsort(t->entrants, (size_t)t->count, sizeof *t->entrants, by_time);
-    for (entrant *e = t->entrants + kept; e < t->entrants + t->count; e++)
-        if (!e->is_default) drop(t, e);
+    int picked = 0;
+    for (entrant *e = t->entrants; e < t->entrants + t->count; e++) {
+        if (!e->plan || !(e->is_default || (picked < FINALISTS && e->us <= CLOSE_FACTOR * best_us(t))))
+            continue;
+        e->is_finalist = true;
+        if (!e->is_checked) TRY(reject_if_failed(t, e, check_result(t, e)));
+        e->is_checked = true;
+        picked += e->is_finalist;
+    }
+    return WEFT_OK;
+}
+
+static weft_status race(tuning *t) {
+    _Static_assert(FINALISTS < (int)MAX_IN_TURNS, "the default plan races too");
+    timed_call calls[MAX_IN_TURNS];
+    double us[MAX_IN_TURNS];
+    int count = 0;
+    for (const entrant *e = t->entrants; e < t->entrants + t->count; e++)
+        if (e->is_finalist) calls[count] = call_of(e), us[count++] = e->us;
+    TRY(time_in_turns(&t->queue, calls, count, us));
+    count = 0;
+    for (entrant *e = t->entrants; e < t->entrants + t->count; e++) {
+        if (!e->is_finalist) continue;
+        e->us = us[count++];
+        tell_time(t, e);
+    }
+    return WEFT_OK;
 }
 
 static bool is_fair_test(const problem *p, data_kind data) {
@@ -181,15 +242,21 @@ static weft_status check_on_hard_data(tuning *t) {
         if (!is_fair_test(t->key, HARD[i])) continue;
         TRY(use_data(t, HARD[i]));
         for (entrant *e = t->entrants; e < t->entrants + t->count; e++)
-            if (e->plan) TRY(reject_if_failed(t, e, check_result(t, e)));
+            if (e->is_finalist) TRY(reject_if_failed(t, e, check_result(t, e)));
     }
     return WEFT_OK;
 }
 
+static const entrant *fastest_finalist(const tuning *t) {
+    const entrant *fastest = NULL;
+    for (const entrant *e = t->entrants; e < t->entrants + t->count; e++)
+        if (e->is_finalist && (!fastest || e->us < fastest->us)) fastest = e;
+    return fastest;
+}
+
 static weft_status choose(tuning *t) {
-    keep_fastest(t, 1);
-    const entrant *winner = t->entrants;
-    if (!winner->plan) return FAIL(WEFT_DEVICE_ERROR, "no candidate that was tried gave right results");
+    const entrant *winner = fastest_finalist(t);
+    if (!winner) return FAIL(WEFT_DEVICE_ERROR, "no candidate that was tried gave right results");
     for (const entrant *e = t->entrants; e < t->entrants + t->count; e++) {
         if (!e->is_default || !e->plan) continue;
         t->result->default_us = e->us;
@@ -203,16 +270,20 @@ static weft_status choose(tuning *t) {
     return WEFT_OK;
 }
 
+// If the hard data puts a finalist out, another may deserve its place.
 static weft_status run_rounds(tuning *t) {
     TRY(use_data(t, DATA_NORMAL));
     TRY(enter_all(t));
-    keep_fastest(t, SHORTLIST);
-    TRY(check_on_hard_data(t));
-    keep_fastest(t, FINALISTS);
-    TRY(use_data(t, DATA_NORMAL));
-    for (entrant *e = t->entrants; e < t->entrants + t->count; e++)
-        if (e->plan) TRY(reject_if_failed(t, e, time_entrant(t, e, PACE_RESTED)));
-    return choose(t);
+    for (;;) {
+        TRY(pick_finalists(t));
+        TRY(race(t));
+        int rejected = t->result->rejected;
+        TRY(check_on_hard_data(t));
+        if (t->result->rejected == rejected) return choose(t);
+        for (entrant *e = t->entrants; e < t->entrants + t->count; e++)
+            e->is_finalist = false;
+        TRY(use_data(t, DATA_NORMAL));
+    }
 }
 
 weft_status tune(device *on, const problem *key, const plan_request *request,

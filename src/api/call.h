@@ -6,9 +6,16 @@
 #include "api/context.h"
 #include "api/structs.h"
 
+// Where a view lies in any buffer, in bytes from its start. All but `alignment` are 0 if it has no elements.
+typedef struct footprint {
+    uint64_t low, start, high; // Of its lowest element, of its first, and past its highest.
+    uint64_t alignment;        // That the buffer needs.
+} footprint;
+
 typedef struct taken {
     const char *name;
     extents size; // The view's own.
+    footprint within;
     // The bytes from its first to past its last element. Equal for a view with no elements or no buffer.
     uint64_t low, high;
     bool is_host, is_read_only;
@@ -31,16 +38,14 @@ typedef struct call {
 bool count_elements(extents size, int64_t *count);
 
 void call_start(call *c, session *s, routine what);
-// Starts from the key of an earlier call with the same outline (api/repeats.h).
-void call_resume(call *c, session *s, const problem *key);
-// For such a call: all that depends on a view's buffer.
-weft_status take_again(call *c, slot which, const weft_view *view);
 // Each checks what can be known from the field alone.
 weft_status take_required(call *c, slot which, const char *name, const weft_view *view);
 // Most are absent, so that test is inline.
 static inline weft_status take_optional(call *c, slot which, const char *name, const weft_view *view) {
     return !view->type && is_all_zero(view, sizeof *view) ? WEFT_OK : take_required(c, which, name, view);
 }
+// The part of that which depends on the buffer, for an operand that has its footprint.
+weft_status place_in_buffer(call *c, slot which, const weft_buffer *buffer);
 // A row or a column, taken as a column or as a row.
 weft_status take_vector(call *c, slot which, const char *name, const weft_view *view, bool as_column);
 weft_status take_scale(call *c, slot which, const char *name, const weft_scale *scale);

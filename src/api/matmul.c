@@ -114,7 +114,7 @@ weft_status matmul_key(session *s, const weft_matmul_args *args, problem *key) {
     return WEFT_OK;
 }
 
-static weft_status matmul(session *s, const weft_matmul_args *args, size_t size, bool runs) {
+HOT static weft_status matmul(session *s, const weft_matmul_args *args, size_t size, bool runs) {
     READ_STRUCT(weft_matmul_args, args, size);
     call c;
     outline o;
@@ -131,7 +131,7 @@ static weft_status matmul(session *s, const weft_matmul_args *args, size_t size,
     return status;
 }
 
-weft_status weft_matmul_sized(weft_context value, const weft_matmul_args *args, size_t size) {
+HOT weft_status weft_matmul_sized(weft_context value, const weft_matmul_args *args, size_t size) {
     RETURN_IN_SESSION(value, "weft_matmul", matmul(&s, args, size, true));
 }
 

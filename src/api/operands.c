@@ -28,7 +28,7 @@ bool count_elements(extents size, int64_t *count) {
     return product <= MAX_ELEMENTS;
 }
 
-const char *describe_operand(const call *c, slot which, char buffer[256]) {
+__attribute__((cold)) const char *describe_operand(const call *c, slot which, char buffer[256]) {
     const operand *o = &c->problem.operands[which];
     extents size = c->taken[which].size;
     text t = text_over(buffer, 256);
@@ -43,17 +43,11 @@ const char *describe_operand(const call *c, slot which, char buffer[256]) {
     return buffer;
 }
 
-void call_resume(call *c, session *s, const problem *key) {
+void call_start(call *c, session *s, routine what) {
     c->session = s;
     c->only_plans = false;
     c->host_slots = c->present = 0;
-    c->problem = *key;
-}
-
-void call_start(call *c, session *s, routine what) {
-    static const problem EMPTY = {.alpha = {1, 0}};
-    call_resume(c, s, &EMPTY);
-    c->problem.routine = (uint8_t)what;
+    c->problem = (problem){.routine = (uint8_t)what, .alpha = {1, 0}};
 }
 
 // The lowest and the highest index that a view with elements reaches. False if they are out of all bounds.
@@ -80,9 +74,7 @@ static weft_status check_fields(const char *name, const weft_view *v) {
     return WEFT_OK;
 }
 
-static weft_status place_in_buffer(call *c, slot which, const weft_view *v, bool has_elements) {
-    taken *t = &c->taken[which];
-    operand *o = &c->problem.operands[which];
+static weft_status find_footprint(call *c, slot which, const weft_view *v, bool has_elements) {
     int64_t first = 0, last = -1, offset = has_elements ? v->offset : 0;
     if (has_elements && !find_reach(v, &first, &last))
         return REFUSE("%s has strides or an offset that overflow: no index may pass 2^48",
@@ -90,25 +82,31 @@ static weft_status place_in_buffer(call *c, slot which, const weft_view *v, bool
     if (first < 0)
         return REFUSE("%s at offset %" PRId64 " reaches %" PRId64 " elements before the start of its buffer",
                       DESCRIBED(c, which), v->offset, -first);
+    int bits = type_bits(v->type);
+    c->problem.operands[which].nibble = bits == 4 && offset % 2;
+    c->taken[which].within = (footprint){
+        .low = (uint64_t)(first * bits / 8),
+        .start = (uint64_t)(offset * bits / 8),
+        .high = (uint64_t)bytes_of(v->type, last + 1),
+        .alignment = has_elements ? (uint64_t)bytes_of(v->type, 1) / (is_complex(v->type) ? 2 : 1) : 1};
+    return WEFT_OK;
+}
 
+HOT weft_status place_in_buffer(call *c, slot which, const weft_buffer *buffer) {
+    taken *t = &c->taken[which];
     // A view with no buffer is planned for as aligned, and as no other operand.
     resolved_buffer memory = {.address = (uint64_t)(which + 1) << 56, .bytes = UINT64_MAX};
-    bool has_memory = !c->only_plans || !is_all_zero(&v->buffer, sizeof v->buffer);
-    if (has_memory) TRY(session_resolve(c->session, t->name, &v->buffer, &memory));
-    uint64_t needed = (uint64_t)bytes_of(v->type, last + 1);
-    if (needed > memory.bytes)
-        return REFUSE("%s needs %" PRIu64 " bytes, but its buffer has %" PRIu64, DESCRIBED(c, which), needed,
-                      memory.bytes);
-    uint64_t part_bytes = (uint64_t)bytes_of(v->type, 1) / (is_complex(v->type) ? 2 : 1);
-    if (has_elements && memory.address & (part_bytes - 1))
+    bool has_memory = !c->only_plans || !is_all_zero(buffer, sizeof *buffer);
+    if (has_memory) TRY(session_resolve(c->session, t->name, buffer, &memory));
+    if (t->within.high > memory.bytes)
+        return REFUSE("%s needs %" PRIu64 " bytes, but its buffer has %" PRIu64, DESCRIBED(c, which),
+                      t->within.high, memory.bytes);
+    if (memory.address & (t->within.alignment - 1))
         return REFUSE("%s is in a buffer at %#" PRIx64 ", which is not aligned to %" PRIu64 " bytes",
-                      DESCRIBED(c, which), memory.address, part_bytes);
-
-    int bits = type_bits(v->type);
-    o->address = memory.address + (uint64_t)(offset * bits / 8);
-    o->nibble = bits == 4 && offset % 2;
-    t->low = memory.address + (uint64_t)(first * bits / 8);
-    t->high = has_memory ? memory.address + needed : t->low;
+                      DESCRIBED(c, which), memory.address, t->within.alignment);
+    c->problem.operands[which].address = memory.address + t->within.start;
+    t->low = memory.address + t->within.low;
+    t->high = has_memory ? memory.address + t->within.high : t->low;
     t->is_host = memory.is_host;
 
     const queue *q = &c->session->queue;
@@ -116,7 +114,8 @@ static weft_status place_in_buffer(call *c, slot which, const weft_view *v, bool
     if (memory.is_host && !(c->host_slots >> which & 1))
         return REFUSE("%s is in host memory, but the context is on a GPU; upload it with weft_copy",
                       DESCRIBED(c, which));
-    bool asks = memory.is_borrowed && !memory.is_host && has_elements && q->device->services->why_unreachable;
+    bool asks =
+        memory.is_borrowed && !memory.is_host && t->within.high && q->device->services->why_unreachable;
     const char *reason = asks ? q->device->services->why_unreachable(q, t->low, t->high - t->low) : NULL;
     return reason ? REFUSE("%s %s", DESCRIBED(c, which), reason) : WEFT_OK;
 }
@@ -140,23 +139,9 @@ weft_status take_required(call *c, slot which, const char *name, const weft_view
     if (!count_elements(size, &count))
         return REFUSE("%s has a size that is negative or overflows: it may have at most 2^48 elements",
                       DESCRIBED(c, which));
-    TRY(place_in_buffer(c, which, v, count > 0));
+    TRY(find_footprint(c, which, v, count > 0));
+    TRY(place_in_buffer(c, which, &v->buffer));
     if (!count) o->batch_stride = o->head_stride = o->row_stride = o->col_stride = 0;
-    return WEFT_OK;
-}
-
-// The long way took any operand that the key lacks, such as C with a beta of 0, before it dropped it.
-weft_status take_again(call *c, slot which, const weft_view *v) {
-    operand *o = &c->problem.operands[which];
-    bool is_dropped = !o->type;
-    extents size = {v->batches, v->heads, v->rows, v->cols};
-    // Offsets are taken as a row.
-    if (which == SLOT_OFFSETS) size.cols *= size.rows, size.rows = 1;
-    c->taken[which] = (taken){.name = "", .size = size};
-    o->type = (uint8_t)v->type;
-    TRY(place_in_buffer(c, which, v, size.batches && size.heads && size.rows && size.cols));
-    if (is_dropped) *o = (operand){0};
-    c->present |= (uint32_t)!is_dropped << which;
     return WEFT_OK;
 }
 

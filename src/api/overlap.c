@@ -97,7 +97,7 @@ __attribute__((noinline)) static verdict compare(const call *c, slot first, slot
 }
 
 static bool ranges_meet(const taken *a, uint64_t low, uint64_t high) {
-    return a->low < a->high && low < high && a->low < high && low < a->high;
+    return a->low < high && low < a->high && a->low < a->high && low < high;
 }
 
 static bool is_same(const operand *a, const operand *b) {
@@ -126,7 +126,7 @@ weft_status check_output_strides(const call *c) {
     return WEFT_OK;
 }
 
-static weft_status check_output(const call *c, slot output) {
+__attribute__((noinline)) static weft_status check_output(const call *c, slot output) {
     const problem *p = &c->problem;
     FOR_EACH_TAKEN (c, other) {
         if (other == output || !ranges_meet(&c->taken[other], c->taken[output].low, c->taken[output].high))
@@ -141,14 +141,20 @@ static weft_status check_output(const call *c, slot output) {
     return WEFT_OK;
 }
 
-weft_status check_overlaps(call *c) {
+HOT weft_status check_overlaps(call *c) {
     const problem *p = &c->problem;
     const queue *q = &c->session->queue;
     find_aliases(&c->problem);
+    bool any_meet = false;
     FOR_EACH_TAKEN (c, which) {
-        if (ranges_meet(&c->taken[which], q->scratch, q->scratch + q->scratch_bytes))
+        const taken *t = &c->taken[which];
+        if (q->scratch_bytes && ranges_meet(t, q->scratch, q->scratch + q->scratch_bytes))
             return REFUSE("%s overlaps the scratch", DESCRIBED(c, which));
-        if (slot_is_output(p, which)) TRY(check_output(c, which));
+        for (uint32_t later = c->present >> which >> 1; later; later &= later - 1)
+            any_meet |= ranges_meet(&c->taken[which + 1 + __builtin_ctz(later)], t->low, t->high);
     }
+    if (!any_meet) return WEFT_OK;
+    FOR_EACH_TAKEN (c, which)
+        if (slot_is_output(p, which)) TRY(check_output(c, which));
     return WEFT_OK;
 }

@@ -40,8 +40,11 @@ __attribute__((always_inline)) static inline uint64_t *add_words(uint64_t *to, c
     return to + (end - first);
 }
 
-static uint64_t *add_view(uint64_t *to, const weft_view *v) {
+HOT __attribute__((noinline)) static uint64_t *add_view(uint64_t *to, const weft_view *v, uint64_t *hash) {
     const size_t kept = WORD_OF_VIEW(buffer.memory);
+    const int64_t telling[] = {v->rows, v->cols, v->batches, v->row_stride, v->offset + v->type};
+    for (size_t i = 0; i < COUNT_OF(telling); i++)
+        *hash = (*hash << 13 | *hash >> 51) + (uint64_t)telling[i];
     *to++ = alignment_of_address((uintptr_t)v->buffer.data);
     memcpy(to, (const char *)v + kept * WORD, (VIEW_WORDS - kept) * WORD);
     return to + (VIEW_WORDS - kept);
@@ -55,8 +58,8 @@ static void keep_only_class(uint64_t *views, const weft_scalar *scalar) {
     memcpy(views - sizeof class / WORD, &class, sizeof class);
 }
 
-static void make_outline(const weft_matmul_args *args, uint64_t kept, outline *o) {
-    uint64_t *to = o->words, views = 0;
+HOT static void make_outline(const weft_matmul_args *args, uint64_t kept, outline *o) {
+    uint64_t *to = o->words, views = 0, hash = kept;
     size_t done = 0;
 #pragma GCC unroll 32
     for (size_t i = 0; i < COUNT_OF(VIEWS); i++) {
@@ -66,7 +69,7 @@ static void make_outline(const weft_matmul_args *args, uint64_t kept, outline *o
         done = VIEWS[i].at + VIEW_WORDS;
         const weft_view *v = view_at(args, VIEWS[i].at);
         if (!v->type && is_all_zero(v, sizeof *v)) continue;
-        to = add_view(to, v);
+        to = add_view(to, v, &hash);
         views |= 1U << i;
     }
     to = add_words(to, args, done, sizeof *args / WORD);
@@ -75,14 +78,34 @@ static void make_outline(const weft_matmul_args *args, uint64_t kept, outline *o
         args->c.buffer.data == args->d.buffer.data && args->c.buffer.handle == args->d.buffer.handle;
     *to++ = views | in_place << 32;
     *to++ = kept;
-    o->views = (uint32_t)views, o->count = (size_t)(to - o->words);
+    o->views = (uint32_t)views;
+    o->alias = (plan_alias){o->words, (size_t)(to - o->words) * WORD, hash + views};
 }
 
-static weft_status check_again(call *c, const weft_matmul_args *args, uint32_t views) {
+// What the long way found out about a view.
+typedef struct note {
+    extents size;
+    footprint within;
+} note;
+
+// The key lacks an operand that was checked and then dropped, such as C with a beta of 0.
+static weft_status take_again(call *c, slot which, const weft_view *v, const note *known) {
+    taken *t = &c->taken[which];
+    operand *o = &c->problem.operands[which];
+    bool is_dropped = !o->type;
+    t->name = "", t->size = known->size, t->within = known->within;
+    o->type = (uint8_t)v->type;
+    TRY(place_in_buffer(c, which, &v->buffer));
+    if (is_dropped) *o = (operand){0};
+    c->present |= (uint32_t)!is_dropped << which;
+    return WEFT_OK;
+}
+
+static weft_status check_again(call *c, const weft_matmul_args *args, uint32_t views, const note *known) {
     problem *p = &c->problem;
     for (; views; views &= views - 1) {
         int i = __builtin_ctz(views);
-        TRY(take_again(c, VIEWS[i].slot, view_at(args, VIEWS[i].at)));
+        TRY(take_again(c, VIEWS[i].slot, view_at(args, VIEWS[i].at), known++));
     }
     if (args->alpha.given) p->alpha = (host_number){args->alpha.real, args->alpha.imag};
     if (has(p, SLOT_C)) p->beta = (host_number){args->beta.real, args->beta.imag};
@@ -90,14 +113,16 @@ static weft_status check_again(call *c, const weft_matmul_args *args, uint32_t v
     return check_overlaps(c);
 }
 
-plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, uint64_t kept, outline *o) {
+HOT plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, uint64_t kept, outline *o) {
+    note notes[COUNT_OF(VIEWS)];
     make_outline(args, kept, o);
-    plan *known = plan_cache_find_alias(s->context->cache, (plan_alias){o->words, o->count}, &s->request);
+    plan *known = plan_cache_find_alias(s->context->cache, o->alias, &s->request, notes);
     o->is_known = known != NULL;
     if (!known) return NULL;
     int held = s->held_count;
-    call_resume(c, s, &known->key);
-    if (check_again(c, args, o->views) == WEFT_OK && c->problem.c_is_d == known->key.c_is_d &&
+    c->session = s, c->only_plans = false, c->host_slots = c->present = 0;
+    memmove(&c->problem, &known->key, sizeof c->problem); // gcc's inline copy is slow to start.
+    if (check_again(c, args, o->views, notes) == WEFT_OK && c->problem.c_is_d == known->key.c_is_d &&
         c->problem.b_is_a == known->key.b_is_a)
         return known;
     session_release(s, held);
@@ -106,8 +131,13 @@ plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, uint64_t 
 }
 
 void repeat_remember(const call *c, const outline *o, plan *p) {
-    const session *s = c->session;
     if (o->is_known) return;
-    plan_cache_add_alias(s->context->cache, s->queue.device, (plan_alias){o->words, o->count}, &s->request,
-                         p);
+    note notes[COUNT_OF(VIEWS)], *next = notes;
+    for (uint32_t views = o->views; views; views &= views - 1) {
+        const taken *t = &c->taken[VIEWS[__builtin_ctz(views)].slot];
+        *next++ = (note){t->size, t->within};
+    }
+    const session *s = c->session;
+    plan_cache_add_alias(s->context->cache, s->queue.device, o->alias, &s->request, p, notes,
+                         (size_t)(next - notes) * sizeof *notes);
 }

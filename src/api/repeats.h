@@ -8,7 +8,7 @@
 typedef struct outline {
     uint32_t views; // A bit for each that is not all zero.
     bool is_known;
-    size_t count;
+    plan_alias alias; // Of the words.
     uint64_t words[sizeof(weft_matmul_args) / sizeof(uint64_t) + 2];
 } outline;
 

@@ -17,8 +17,8 @@ void session_release(session *s, int count) {
         handle_let_go(s->held[--s->held_count]);
 }
 
-static weft_status resolve_owned(session *s, const char *name, const weft_buffer *buffer,
-                                 resolved_buffer *memory) {
+__attribute__((noinline)) static weft_status
+resolve_owned(session *s, const char *name, const weft_buffer *buffer, resolved_buffer *memory) {
     const allocation *owned = session_hold(s, buffer->handle, HANDLE_BUFFER);
     if (!owned) return FAIL(WEFT_STALE_HANDLE, "%s's buffer was freed, or its context was closed", name);
     const device *here = s->queue.device, *there = owned->device;
@@ -30,8 +30,8 @@ static weft_status resolve_owned(session *s, const char *name, const weft_buffer
     return WEFT_OK;
 }
 
-weft_status session_resolve(session *s, const char *name, const weft_buffer *buffer,
-                            resolved_buffer *memory) {
+HOT weft_status session_resolve(session *s, const char *name, const weft_buffer *buffer,
+                                resolved_buffer *memory) {
     if (buffer->read_only > 1 || !is_all_zero(buffer->spare, sizeof buffer->spare))
         return REFUSE("%s's buffer was not made by weft_host, weft_device or weft_new", name);
     if (buffer->memory == WEFT_OWNED_MEMORY) return resolve_owned(s, name, buffer, memory);
@@ -70,7 +70,7 @@ static weft_status adopt_scratch(session *s, const weft_buffer *scratch) {
     return WEFT_OK;
 }
 
-weft_status session_begin(session *s, weft_context value, const char *function) {
+HOT weft_status session_begin(session *s, weft_context value, const char *function) {
     error_begin(function);
     context *c = handle_hold(value.handle, HANDLE_CONTEXT);
     if (!c) return FAIL(WEFT_STALE_HANDLE, "the context was %s", value.handle ? "closed" : "never opened");
@@ -89,7 +89,7 @@ weft_status session_begin(session *s, weft_context value, const char *function) 
     return status;
 }
 
-void session_end(session *s) {
+HOT void session_end(session *s) {
     session_release(s, 0);
     s->queue.device->services->leave(s->queue.device, &s->visit);
     handle_let_go(s->context->handle);

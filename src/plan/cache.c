@@ -20,7 +20,8 @@ typedef struct entry {
     plan *plan;
     uint64_t last_use;
     name name;
-    char copies[]; // Of the solver's name and of an alias. A key is in its plan.
+    size_t note_size;
+    char copies[]; // Of a note, an alias and the solver's name. A key is in its plan.
 } entry;
 
 typedef struct set {
@@ -56,7 +57,6 @@ void plan_cache_free(plan_cache *cache, device *on) {
 }
 
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
-#pragma GCC unroll 4
     for (size_t at = 0; at < bytes; at += sizeof hash) {
         uint64_t word;
         memcpy(&word, (const char *)data + at, sizeof word);
@@ -67,8 +67,6 @@ static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
 
 static uint32_t finish_hash(uint64_t hash, const plan_request *request) {
     const uint64_t odd = 0x9e3779b97f4a7c15U;
-    for (int i = 0; request->solver && request->solver[i] && i < MAX_SOLVER_NAME; i++)
-        hash = hash * 31 + (unsigned char)request->solver[i];
     hash = (hash ^ hash >> 32) * odd + request->scratch_limit;
     return (uint32_t)((hash ^ hash >> 32) * odd >> 32);
 }
@@ -77,6 +75,8 @@ static uint32_t hash_of_key(const problem *key, const plan_request *request) {
     uint64_t hash = mix(0, key, offsetof(problem, operands));
     for (slot which = 0; which < SLOT_COUNT; which++)
         if (has(key, which)) hash = mix(hash + which, &key->operands[which], sizeof(operand));
+    for (int i = 0; request->solver && request->solver[i] && i < MAX_SOLVER_NAME; i++)
+        hash = hash * 31 + (unsigned char)request->solver[i];
     return finish_hash(hash, request);
 }
 
@@ -90,7 +90,7 @@ static bool is_same(const name *a, const name *b) {
            a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
-static plan *look_up(plan_cache *cache, const set *sets, uint32_t hash, const name *wanted) {
+HOT static plan *look_up(plan_cache *cache, const set *sets, uint32_t hash, const name *wanted, void *note) {
     const set *s = &sets[hash % SETS];
     plan *found = NULL;
     lock_object(cache);
@@ -98,6 +98,7 @@ static plan *look_up(plan_cache *cache, const set *sets, uint32_t hash, const na
         entry *e = s->entries[way];
         if (s->hashes[way] != hash || !e || !is_same(&e->name, wanted)) continue;
         e->last_use = ++cache->clock;
+        if (note) memcpy(note, e->copies, e->note_size);
         found = e->plan;
         found->references++;
     }
@@ -105,14 +106,15 @@ static plan *look_up(plan_cache *cache, const set *sets, uint32_t hash, const na
     return found;
 }
 
-static entry *new_entry(plan *p, name given) {
+static entry *new_entry(plan *p, name given, const void *note, size_t note_size) {
     size_t alias_size = given.bytes == &p->key ? 0 : given.size;
     size_t solver_size = given.solver ? strlen(given.solver) + 1 : 0;
-    entry *e = malloc(sizeof *e + alias_size + solver_size);
+    entry *e = malloc(sizeof *e + note_size + alias_size + solver_size);
     if (!e) return NULL;
-    if (alias_size) given.bytes = memcpy(e->copies, given.bytes, alias_size);
-    if (solver_size) given.solver = memcpy(e->copies + alias_size, given.solver, solver_size);
-    *e = (entry){.plan = p, .name = given};
+    if (note_size) memcpy(e->copies, note, note_size);
+    if (alias_size) given.bytes = memcpy(e->copies + note_size, given.bytes, alias_size);
+    if (solver_size) given.solver = memcpy(e->copies + note_size + alias_size, given.solver, solver_size);
+    *e = (entry){.plan = p, .name = given, .note_size = note_size};
     p->references++;
     return e;
 }
@@ -138,26 +140,24 @@ weft_status plan_cache_get(plan_cache *cache, const queue *q, const problem *cal
     problem_key(call, &key);
     uint32_t hash = hash_of_key(&key, request);
     name wanted = name_of(&key, sizeof key, request);
-    *found = look_up(cache, cache->by_key, hash, &wanted);
+    *found = look_up(cache, cache->by_key, hash, &wanted, NULL);
     *is_new = !*found;
     if (*found) return WEFT_OK;
     TRY(plan_new(q, &key, request, found));
     wanted.bytes = &(*found)->key;
-    if (!(*found)->provisional) insert(cache, cache->by_key, q->device, hash, new_entry(*found, wanted));
+    if (!(*found)->provisional)
+        insert(cache, cache->by_key, q->device, hash, new_entry(*found, wanted, NULL, 0));
     return WEFT_OK;
 }
 
-static uint32_t hash_of_alias(const name *alias, const plan_request *request) {
-    return finish_hash(mix(0, alias->bytes, alias->size), request);
-}
-
-plan *plan_cache_find_alias(plan_cache *cache, plan_alias alias, const plan_request *request) {
-    name wanted = name_of(alias.words, alias.count * sizeof *alias.words, request);
-    return look_up(cache, cache->by_alias, hash_of_alias(&wanted, request), &wanted);
+HOT plan *plan_cache_find_alias(plan_cache *cache, plan_alias alias, const plan_request *request,
+                                void *note) {
+    name wanted = name_of(alias.bytes, alias.size, request);
+    return look_up(cache, cache->by_alias, finish_hash(alias.hash, request), &wanted, note);
 }
 
 void plan_cache_add_alias(plan_cache *cache, device *on, plan_alias alias, const plan_request *request,
-                          plan *p) {
-    name given = name_of(alias.words, alias.count * sizeof *alias.words, request);
-    insert(cache, cache->by_alias, on, hash_of_alias(&given, request), new_entry(p, given));
+                          plan *p, const void *note, size_t note_size) {
+    entry *fresh = new_entry(p, name_of(alias.bytes, alias.size, request), note, note_size);
+    insert(cache, cache->by_alias, on, finish_hash(alias.hash, request), fresh);
 }

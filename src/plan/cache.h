@@ -8,8 +8,9 @@ typedef struct plan_cache plan_cache;
 
 // Another name for a plan than its problem, which only its maker understands.
 typedef struct plan_alias {
-    const uint64_t *words;
-    size_t count;
+    const void *bytes;
+    size_t size;
+    uint64_t hash; // Of as much as tells most apart.
 } plan_alias;
 
 weft_status plan_cache_new(plan_cache **made);
@@ -17,10 +18,10 @@ void plan_cache_free(plan_cache *cache, device *on);
 // Gives a plan to release after use, and says whether it was just made.
 weft_status plan_cache_get(plan_cache *cache, const queue *q, const problem *call,
                            const plan_request *request, plan **found, bool *is_new);
-// A plan to release after use, or NULL.
-plan *plan_cache_find_alias(plan_cache *cache, plan_alias alias, const plan_request *request);
+// A plan to release after use, or NULL. `note` gets a copy of the one that was added with the alias.
+plan *plan_cache_find_alias(plan_cache *cache, plan_alias alias, const plan_request *request, void *note);
 // Does nothing if the host is out of memory.
 void plan_cache_add_alias(plan_cache *cache, device *on, plan_alias alias, const plan_request *request,
-                          plan *p);
+                          plan *p, const void *note, size_t note_size);
 
 #endif

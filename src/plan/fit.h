@@ -6,6 +6,10 @@
 
 #include "core/solver.h"
 
+// On the way of every repeated call. The linker puts these together, which spares the caches that a vendor's
+// call has just emptied.
+#define HOT __attribute__((hot))
+
 // A core is whole or at the edge in each of batches, m, n and k.
 enum { CORE_SHAPES = 16 };
 

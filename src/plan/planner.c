@@ -8,7 +8,7 @@
 
 enum { MAX_VARIANTS = 64 };
 
-void plan_release(device *on, plan *p) {
+HOT void plan_release(device *on, plan *p) {
     if (!p || atomic_fetch_sub(&p->references, 1) > 1) return;
     for (prepared_core *core = p->cores; core < p->cores + p->shapes; core++)
         if (core->ready && p->chosen.solver->release) p->chosen.solver->release(on, core->state);
@@ -137,7 +137,7 @@ static weft_status run_with_scratch(const queue *q, const plan *p, const problem
     return (p->is_one_call ? run_core : fit_run)(q, &c->fit, c->solver, p->cores, call);
 }
 
-weft_status plan_run(const queue *q, const plan *p, const problem *call) {
+HOT weft_status plan_run(const queue *q, const plan *p, const problem *call) {
     if (!p->scratch_bytes || q->scratch) return run_with_scratch(q, p, call);
     queue lent = *q;
     weft_status status = q->device->services->take_scratch(&lent, p->scratch_bytes);

@@ -30,8 +30,8 @@ static weft_status run_gradient(const runner *r, const problem *p, slot source, 
     return general_run(&q, &sum);
 }
 
-weft_status run_core(const queue *q, const fit *f, const solver *s, const prepared_core *prepared,
-                     const problem *core) {
+HOT weft_status run_core(const queue *q, const fit *f, const solver *s, const prepared_core *prepared,
+                         const problem *core) {
     queue own = {q->device, q->stream, 0, prepared->offer.estimate.scratch};
     if (own.scratch_bytes) own.scratch = q->scratch + f->scratch_bytes;
     return s->run(&own, core, &prepared->offer, prepared->state);

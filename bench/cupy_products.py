@@ -1,8 +1,6 @@
 """Times a CuPy program's f32 products with and without `weft run`, beside what `weft bench` promises."""
 
-import json
 import statistics
-import subprocess
 import time
 
 import side_by_side
@@ -47,17 +45,16 @@ def work():
 
 def main():
     problems = [f"matmul f32 {m}x{n}x{k} batch={batches}" for batches, m, n, k in PRODUCTS]
-    with side_by_side.workers() as both:
+    with side_by_side.workers() as (both,):
         times = [[both("multiply", *sizes) for _ in range(3)] for sizes in PRODUCTS]
     measured = [[statistics.median(side) for side in zip(*pairs, strict=True)] for pairs in times]
     for problem, (plain, on_weft) in zip(problems, measured, strict=True):
         print(f"{problem}: {plain:.0f} us, on weft {on_weft:.0f} us, {plain / on_weft:.2f}x", flush=True)
-    with subprocess.Popen(
-        [*side_by_side.WEFT, "bench", "--json", *problems], stdout=subprocess.PIPE
-    ) as bench:
-        for row in map(json.loads, bench.stdout):
-            promised = row["vendor_default_us"] / row["weft_us"]
-            print(f"{row['problem']}: weft bench has {row['weft_us']:.0f} us, {promised:.2f}x", flush=True)
+    # CuPy gives cuBLAS no workspace, and so weft no scratch.
+    for limit in ("0", "256M"):
+        for row in side_by_side.bench("--quick", "--scratch-limit", limit, *problems):
+            gain = row["vendor_default_us"] / row["weft_us"]
+            print(f"{row['problem']}: weft bench with a scratch limit of {limit} has {gain:.2f}x", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,14 @@ The model is the transformers library's 124M one, with seeded random weights. No
 
 import argparse
 import copy
+import itertools
 import statistics
 import time
 
 import side_by_side
+
+# Generation waits for the host, and there two processes of one program differ by a percent or two.
+PAIRS, ROUNDS, TOKENS = 4, 4, 10
 
 
 def work(device="cuda", batch=8, length=1024, **config):
@@ -40,20 +44,25 @@ def work(device="cuda", batch=8, length=1024, **config):
     generators = {name: copy.deepcopy(untrained).to(dtype).eval() for name, dtype in types.items()}
 
     def generate(type_name, count):
-        prompt = torch.arange(8, device=device)[None]
-        start = time.perf_counter()
+        """The milliseconds from each new token to the next."""
+        prompt, stamps = torch.arange(8, device=device)[None], []
+
+        def stamp(_, scores):
+            stamps.append(time.perf_counter() * 1e3)
+            return scores
+
         generators[type_name].generate(
             prompt,
             attention_mask=torch.ones_like(prompt),
-            min_new_tokens=count,
-            max_new_tokens=count,
+            min_new_tokens=count + 1,
+            max_new_tokens=count + 1,
+            logits_processor=[stamp],
             pad_token_id=0,
         ).tolist()
-        return (time.perf_counter() - start) * 1e3 / count
+        return [later - earlier for earlier, later in itertools.pairwise(stamps)]
 
     for name in types:
-        train(name, 1)
-        generate(name, 16)
+        generate(name, 2)
     side_by_side.serve(train, generate)
 
 
@@ -61,21 +70,34 @@ def report(what, plain, on_weft):
     print(f"{what}: {plain:.2f} ms, on weft {on_weft:.2f} ms, {plain / on_weft:.2f}x", flush=True)
 
 
+def compare_training(both, name, steps):
+    plain, on_weft = both("train", name, steps)
+    apart = max(abs(x - y) for x, y in zip(plain["losses"], on_weft["losses"], strict=True))
+    report(f"{name} step", plain["ms"], on_weft["ms"])
+    first, last = plain["losses"][0], plain["losses"][-1]
+    print(f"  the loss goes from {first:.4f} to {last:.4f}, and the curves stay within {apart:.1e}")
+
+
+def compare_generation(pairs, name):
+    times = [([], []) for _ in pairs]
+    for _, (both, sides) in itertools.product(range(ROUNDS), zip(pairs, times, strict=True)):
+        for side, found in zip(sides, both("generate", name, TOKENS), strict=True):
+            side.extend(found)
+    plain, on_weft = ([statistics.median(sides[i]) for sides in times] for i in (0, 1))
+    report(f"{name} token", statistics.median(plain), statistics.median(on_weft))
+    ranges = [f"{min(side):.2f} to {max(side):.2f} ms" for side in (plain, on_weft)]
+    print(f"  the plain processes take {ranges[0]}, and those on weft {ranges[1]}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=50)
-    parser.add_argument("--record", help="passed to weft run")
+    parser.add_argument("--steps", type=int, default=50, help="0 leaves training out")
     options = parser.parse_args()
-    with side_by_side.workers(*(["--record", options.record] if options.record else [])) as both:
+    with side_by_side.workers(pairs=PAIRS) as pairs:
         for name in ("f32", "bf16"):
-            plain, on_weft = both("train", name, options.steps)
-            apart = max(abs(x - y) for x, y in zip(plain["losses"], on_weft["losses"], strict=True))
-            report(f"{name} step", plain["ms"], on_weft["ms"])
-            first, last = plain["losses"][0], plain["losses"][-1]
-            print(f"  the loss goes from {first:.4f} to {last:.4f}, and the curves stay within {apart:.1e}")
-        for name in ("f32", "bf16"):
-            rounds = [both("generate", name, 16) for _ in range(7)]
-            report(f"{name} token", *map(statistics.median, zip(*rounds, strict=True)))
+            compare_generation(pairs, name)
+        for name in ("f32", "bf16") if options.steps else ():
+            compare_training(pairs[0], name, options.steps)
 
 
 if __name__ == "__main__":

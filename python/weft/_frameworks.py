@@ -50,6 +50,12 @@ class BlockScale:
 class Framework(ABC):
     def __init__(self, module: Any) -> None:
         self.module = module
+        self.types = {
+            name: getattr(module, long)
+            for short, long in _TYPE_NAMES.items()
+            if hasattr(module, long)
+            for name in (short, long)
+        }
 
     @abstractmethod
     def export(self, value: Any) -> Exported: ...
@@ -73,14 +79,13 @@ class Framework(ABC):
         """The framework's type for a name, or `given` itself."""
         if not isinstance(given, str):
             return given
-        name = _TYPE_NAMES.get(given, given)
-        if name not in _TYPE_NAMES.values() or not hasattr(self.module, name):
-            names = ", ".join(short for short, long in _TYPE_NAMES.items() if hasattr(self.module, long))
+        if given not in self.types:
+            names = ", ".join(short for short in _TYPE_NAMES if short in self.types)
             raise Error(f"out_dtype is {given!r}, but with {self.module.__name__} must be one of: {names}")
-        return getattr(self.module, name)
+        return self.types[given]
 
     def export_other(self, value: object) -> Exported:
-        if isinstance(value, Complex):
+        if isinstance(value, (float, int, Complex)):  # The abstract type is slow to test for.
             return complex(value)
         if not isinstance(value, BlockScale):
             kind = type(value)
@@ -125,6 +130,8 @@ class CuPy(Framework):
         return capsule
 
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        if like.device.id == self.module.cuda.runtime.getDevice():
+            return self.module.empty(shape, dtype)
         with like.device:
             return self.module.empty(shape, dtype)
 
@@ -202,6 +209,8 @@ def shape_of(array: Any, name: str, least_axes: int) -> Shape:
 
 def broadcast(first: Shape, second: Shape) -> Shape:
     """The shape that two sets of batch axes broadcast to."""
+    if first == second or not second:
+        return first
     axes = max(len(first), len(second))
     pairs = list(zip(*((1,) * (axes - len(shape)) + tuple(shape) for shape in (first, second)), strict=True))
     if any(x != y and 1 not in (x, y) for x, y in pairs):

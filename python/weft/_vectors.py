@@ -14,47 +14,43 @@ def _update(routine: str, name: str, target: ArrayT, *values: object) -> ArrayT:
     return framework.wrote(target)
 
 
-def _reduce(routine: str, x: Array, *others: Array, dtype: Any) -> Any:
+def _reduce(routine: str, x: Array, *others: Array) -> Any:
     framework = framework_of(x, "x")
-    shape = shape_of(x, "x", 1)[:-1]
+    shape, dtype = shape_of(x, "x", 1)[:-1], x.dtype
     for y in others:
         shape = broadcast(shape, shape_of(y, "y", 1)[:-1])
-    result = framework.empty(x, shape, framework.dtype(dtype))
+    if routine == "iamax":
+        dtype = framework.types["i64"]
+    elif not others and dtype in (framework.types["c32"], framework.types["c64"]):
+        dtype = framework.types["f32" if dtype.itemsize == 8 else "f64"]
+    result = framework.empty(x, shape, dtype)
     run(routine, framework.export, framework.stream(x), result, x, *others)
     return framework.finished(result)
 
 
-def _type_of(x: Array, *, real: bool = False) -> Any:
-    framework = framework_of(x, "x")
-    for complex_type, part in (("c32", "f32"), ("c64", "f64")):
-        if real and x.dtype == framework.dtype(complex_type):
-            return part
-    return x.dtype
-
-
 def dot(x: Array, y: Array) -> Any:
     """The sum of x y."""
-    return _reduce("dot", x, y, dtype=_type_of(x))
+    return _reduce("dot", x, y)
 
 
 def vdot(x: Array, y: Array) -> Any:
     """The sum of conj(x) y."""
-    return _reduce("vdot", x, y, dtype=_type_of(x))
+    return _reduce("vdot", x, y)
 
 
 def nrm2(x: Array) -> Any:
     """The Euclidean norm, with no overflow or underflow on the way."""
-    return _reduce("nrm2", x, dtype=_type_of(x, real=True))
+    return _reduce("nrm2", x)
 
 
 def asum(x: Array) -> Any:
     """The sum of |real| + |imag|."""
-    return _reduce("asum", x, dtype=_type_of(x, real=True))
+    return _reduce("asum", x)
 
 
 def iamax(x: Array) -> Any:
     """The first index, from 0, of the largest |real| + |imag|."""
-    return _reduce("iamax", x, dtype="i64")
+    return _reduce("iamax", x)
 
 
 def axpy(alpha: complex | Array, x: Array, y: ArrayT) -> ArrayT:
@@ -94,11 +90,13 @@ def gemv(
     """y = alpha a @ x + beta y, in place or in a new y. Left out, beta is 0."""
     framework = framework_of(a, "a")
     a_shape, x_shape = shape_of(a, "a", 2), shape_of(x, "x", 1)
-    if y is None:
-        if beta is not None:
-            raise Error("beta is given, but y is missing")
-        y = framework.empty(a, (*broadcast(a_shape[:-2], x_shape[:-1]), a_shape[-2]), a.dtype)
-    return _update("gemv", "y", y, a, x, alpha, beta)
+    if y is not None:
+        return _update("gemv", "y", y, a, x, alpha, beta)
+    if beta is not None:
+        raise Error("beta is given, but y is missing")
+    result: ArrayT = framework.empty(a, (*broadcast(a_shape[:-2], x_shape[:-1]), a_shape[-2]), a.dtype)
+    run("gemv", framework.export, framework.stream(a), result, a, x, alpha, None)
+    return result
 
 
 def ger(alpha: complex | Array, x: Array, y: Array, a: ArrayT) -> ArrayT:

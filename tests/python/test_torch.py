@@ -165,6 +165,30 @@ def test_the_operator_is_well_formed():
     )
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_whatever_watches_operators_sees_linear():
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def block(x, weight):
+        return linear(x, weight, activation="relu")
+
+    x, other, weight = whole(3, 5), whole(3, 5), whole(4, 5)
+    for traced in (make_fx(block)(x, weight), torch.jit.trace(block, (x, weight))):
+        assert torch.equal(traced(other, weight), (other @ weight.T).relu())
+    mapped = torch.func.vmap(block, (0, None))(torch.stack([x, other]), weight)
+    assert torch.equal(mapped[1], (other @ weight.T).relu())
+    with FakeTensorMode() as mode:
+        assert block(mode.from_tensor(x), mode.from_tensor(weight)).shape == (3, 4)
+    assert torch.equal(block(torch.complex(x, other).conj().imag, weight), (-other @ weight.T).relu())
+
+
+def test_the_result_may_be_changed_in_place():
+    x, weight = whole(3, 5), whole(4, 5).requires_grad_()
+    linear(x, weight).mul_(2).sum().backward()
+    assert torch.equal(weight.grad, 2 * x.sum(0).expand(4, 5))
+
+
 @on_each_device
 def test_compile(device):
     def block(x, weight, bias):

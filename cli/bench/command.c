@@ -1,5 +1,7 @@
 #include "bench/bench.h"
 
+#include "api/structs.h"
+
 #include <stdlib.h>
 
 static const char HELP[] =
@@ -16,6 +18,7 @@ static const char HELP[] =
     "  --seed WORD        Letters and digits, such as a commit's hash (default: 1)\n"
     "  --solver NAME      Pin a solver, with any settings\n"
     "  --wisdom FILE      Use tuned plans. WEFT_WISDOM is ignored\n"
+    "  --scratch-limit N  For weft's plans, in bytes, such as 0 or 32M (default: 256M)\n"
     "  --candidates       Also check and time each candidate\n"
     "  --quick            Compare with the vendor's default, and don't look for its best\n"
     "  --sustained        Also time each side after three seconds without a rest\n"
@@ -28,19 +31,28 @@ static const char HELP[] =
     "Families:";
 
 static const struct option OPTIONS[] = {
-    {"help", no_argument, NULL, 'h'},         {"device", required_argument, NULL, 'd'},
-    {"family", required_argument, NULL, 'f'}, {"sweep", required_argument, NULL, 'w'},
-    {"seed", required_argument, NULL, 'e'},   {"solver", required_argument, NULL, 's'},
-    {"candidates", no_argument, NULL, 'c'},   {"quick", no_argument, NULL, 'q'},
-    {"sustained", no_argument, NULL, 'u'},    {"json", no_argument, NULL, 'j'},
-    {"host-cost", no_argument, NULL, 'o'},    {"list", no_argument, NULL, 'l'},
-    {"wisdom", required_argument, NULL, 'W'}, {0},
+    {"help", no_argument, NULL, 'h'},
+    {"device", required_argument, NULL, 'd'},
+    {"family", required_argument, NULL, 'f'},
+    {"sweep", required_argument, NULL, 'w'},
+    {"seed", required_argument, NULL, 'e'},
+    {"solver", required_argument, NULL, 's'},
+    {"candidates", no_argument, NULL, 'c'},
+    {"quick", no_argument, NULL, 'q'},
+    {"sustained", no_argument, NULL, 'u'},
+    {"json", no_argument, NULL, 'j'},
+    {"host-cost", no_argument, NULL, 'o'},
+    {"list", no_argument, NULL, 'l'},
+    {"wisdom", required_argument, NULL, 'W'},
+    {"scratch-limit", required_argument, NULL, 'S'},
+    {0},
 };
 
 typedef struct request {
     bencher bencher;
     const char *device, *seed, *families, *wisdom;
     const family *sweep;
+    uint64_t scratch_limit;
     bool only_lists, times_host;
 } request;
 
@@ -54,6 +66,7 @@ static bool read_option(request *r, int option) {
         r->wisdom = optarg;
         r->bencher.is_tuned = true;
         return true;
+    case 'S': return read_amount("--scratch-limit", optarg, &r->scratch_limit);
     case 'c': return r->bencher.candidates = true;
     case 'q': return r->bencher.quick = true;
     case 'u': return r->bencher.sustained = true;
@@ -108,6 +121,9 @@ static int run_request(void *given, machine *m, list *problems) {
     request *r = given;
     bencher *b = &r->bencher;
     b->machine = m;
+    weft_limit limit = weft_at_most(r->scratch_limit);
+    (void)read_limit("--scratch-limit", &limit, &m->session.request.scratch_limit);
+    m->session.context->scratch_limit = m->session.request.scratch_limit;
     const char *patterns = r->families ? r->families : r->sweep ? r->sweep->name : NULL;
     bool has_list = problems->count > 0;
     keep_families(problems, patterns);
@@ -125,7 +141,7 @@ static int run_request(void *given, machine *m, list *problems) {
 }
 
 int bench_command(int argc, char **argv) {
-    request r = {.seed = "1", .wisdom = NO_WISDOM};
+    request r = {.seed = "1", .wisdom = NO_WISDOM, .scratch_limit = DEFAULT_SCRATCH_LIMIT};
     for (int found; (found = next_option(argc, argv, OPTIONS)) != OPTIONS_END;) {
         if (found == 'h') {
             say("%s", HELP);

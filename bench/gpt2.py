@@ -43,6 +43,7 @@ def work(device="cuda", batch=8, length=1024, **config):
 
     generators = {name: copy.deepcopy(untrained).to(dtype).eval() for name, dtype in types.items()}
 
+    @side_by_side.on_one_processor()
     def generate(type_name, count):
         """The milliseconds from each new token to the next."""
         prompt, stamps = torch.arange(8, device=device)[None], []
@@ -62,7 +63,7 @@ def work(device="cuda", batch=8, length=1024, **config):
         return [later - earlier for earlier, later in itertools.pairwise(stamps)]
 
     for name in types:
-        generate(name, 2)
+        generate.__wrapped__(name, 2)
     side_by_side.serve(train, generate)
 
 

@@ -17,12 +17,19 @@ def serve(*functions):
     """Answers the calls of `both`. The script's own prints go to standard error."""
     by_name = {function.__name__: function for function in functions}
     answers, sys.stdout = sys.stdout, sys.stderr
-    # Processors differ by more than what is measured. Only one worker runs at a time, so all can have one.
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print("ready", file=answers, flush=True)
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         print(json.dumps(by_name[name](*arguments)), file=answers, flush=True)
+
+
+@contextmanager
+def on_one_processor():
+    """Processors differ by more than what is measured. Workers take turns, so all can have the same one."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
 
 
 def _taking_turns(pair):

@@ -17,8 +17,16 @@ static const solver *const SOLVERS[] = {
     &hopper_decode_solver, BANDWIDTH_SOLVERS, &general_solver,    NULL,
 };
 
-weft_status cuda_load_kernel(cuda_device *on, cuda_module *module, const char *name, int shared_bytes,
-                             CUfunction *function) {
+typedef struct loaded_kernel {
+    struct loaded_kernel *older;
+    const cuda_module *module;
+    CUfunction function;
+    int shared_bytes;
+    char name[];
+} loaded_kernel;
+
+static weft_status load_kernel(cuda_device *on, cuda_module *module, const char *name, int shared_bytes,
+                               CUfunction *function) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     CUlibraryOption option = CU_LIBRARY_BINARY_IS_PRESERVED;
     void *is_preserved = (void *)1;
@@ -37,6 +45,25 @@ weft_status cuda_load_kernel(cuda_device *on, cuda_module *module, const char *n
                                          kernel, on->handle);
     if (result == CUDA_SUCCESS) result = cu.kernel_function(function, kernel);
     return cuda_check(result, "loading a kernel");
+}
+
+// Each new plan asks, and the driver would take microseconds to answer.
+weft_status cuda_load_kernel(cuda_device *on, cuda_module *module, const char *name, int shared_bytes,
+                             CUfunction *function) {
+    for (const loaded_kernel *k = on->kernels; k; k = k->older) {
+        *function = k->function;
+        if (k->module == module && k->shared_bytes >= shared_bytes && strcmp(k->name, name) == 0)
+            return WEFT_OK;
+    }
+    TRY(load_kernel(on, module, name, shared_bytes, function));
+    size_t name_size = strlen(name) + 1;
+    loaded_kernel *fresh = malloc(sizeof *fresh + name_size);
+    if (!fresh) return OUT_OF_HOST_MEMORY();
+    *fresh = (loaded_kernel){on->kernels, module, *function, shared_bytes};
+    memcpy(fresh->name, name, name_size);
+    while (!atomic_compare_exchange_weak(&on->kernels, &fresh->older, fresh))
+        continue;
+    return WEFT_OK;
 }
 
 static weft_status load_general(gpu_device *gpu, arithmetic kind, const char *name, void **function) {
@@ -113,6 +140,10 @@ static void close_device(gpu_device *gpu) {
     cuda_device *on = (cuda_device *)gpu;
     (void)cu.release_context(on->handle);
     pthread_mutex_destroy(&on->lock);
+    for (loaded_kernel *k = on->kernels, *older; k; k = older) {
+        older = k->older;
+        free(k);
+    }
     free(on);
 }
 

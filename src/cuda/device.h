@@ -13,6 +13,7 @@ typedef struct cuda_device {
     CUcontext context;
     struct cublas_handles *cublas; // Made on first use, under `lock`.
     pthread_mutex_t lock;
+    _Atomic(struct loaded_kernel *) kernels;
 } cuda_device;
 
 static inline cuda_device *cuda_of(const queue *q) {

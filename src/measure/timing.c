@@ -150,18 +150,22 @@ weft_status time_at_a_glance(const queue *q, const timed_call *call, int sets, d
     return status;
 }
 
+// The least time, since within some 20 ms of hot kernels a GPU starts to lower its clock by fits and starts.
 static weft_status take_turns(round_of_calls *rounds, int count, double *us) {
-    double times[MAX_IN_TURNS][ROUNDS];
-    for (int i = 0; i < count; i++)
+    int turns = ROUNDS + 1; // The first pays for loading and mapping.
+    for (int i = 0; i < count; i++) {
         TRY(round_resize(&rounds[i], calls_in_round(&rounds[i], us[i], rounds[i].call->sets, TURN_SHARE)));
-    for (int i = 0; i < count; i++)
-        TRY(round_run(&rounds[i], &us[i]));
-    // Each turn starts with another, since a GPU's clock sinks as it goes on.
-    for (int turn = 0; turn < ROUNDS; turn++)
-        for (int i = turn; i < turn + count; i++)
-            TRY(round_run(&rounds[i % count], &times[i % count][turn]));
-    for (int i = 0; i < count; i++)
-        us[i] = median_of(times[i], ROUNDS);
+        if (us[i] > GPU_ROUND_US) turns = ROUGH_ROUNDS;
+        us[i] = INFINITY;
+    }
+    for (int turn = 0; turn < turns; turn++) {
+        for (int nth = 0; nth < count; nth++) {
+            int i = turn % 2 ? count - 1 - nth : nth;
+            double each = 0;
+            TRY(round_run(&rounds[i], &each));
+            us[i] = fmin(us[i], each);
+        }
+    }
     return WEFT_OK;
 }
 

@@ -23,7 +23,7 @@ weft_status time_call(const queue *q, const timed_call *call, pace how, double *
 // A first impression from a few short rounds, each over at least `sets` of the operands. `rival_us` is about
 // the time to beat.
 weft_status time_at_a_glance(const queue *q, const timed_call *call, int sets, double rival_us, double *us);
-// Median times of calls that take turns, so that all meet the same clock. `us` comes with their rough times.
+// The times of calls that take turns, so that all meet the same clock. `us` comes with their rough times.
 enum { MAX_IN_TURNS = 8 };
 weft_status time_in_turns(const queue *q, const timed_call *calls, int count, double *us);
 // Captures `count` calls. The capture is ended even if one fails, and then there is no graph.

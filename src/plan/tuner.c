@@ -18,8 +18,9 @@ enum {
 static const double LEAST_GAIN = 1.01;
 // A first impression is not wrong by this much.
 static const double CLOSE_FACTOR = 1.2;
-// Of cuBLASLt's candidates, the best has been up to 1.6 times as fast as the first.
-static const double VARIANTS_GAIN = 2;
+// How much faster than expected a variant may turn out. Of cuBLASLt's candidates, which come with no times,
+// the best has been up to 1.6 times as fast as the first.
+static const double VENDORS_SURPRISE = 2, OWN_SURPRISE = 1.5;
 
 typedef struct entrant {
     char solver[MAX_SOLVER_NAME + 1];
@@ -158,16 +159,17 @@ static weft_status list_variants(tuning *t, const candidate *c, size_t most, siz
     return plan_list(&t->queue, t->key, &pinned, t->listed, most, count);
 }
 
-// The fit's own choice, and if that comes near enough, its variants.
+// The fit's own choice, whose time then says what its variants' estimates are worth.
 static weft_status enter_fit(tuning *t, const candidate *c) {
     size_t count = 0;
-    double us = 0;
+    double us = INFINITY, surprise = c->solver->is_vendor ? VENDORS_SURPRISE : OWN_SURPRISE;
     TRY(list_variants(t, c, 1, &count));
     if (count) TRY(enter(t, t->listed->solver, &us));
-    if (isfinite(us) && us > VARIANTS_GAIN * best_us(t)) return WEFT_OK;
+    if (isfinite(us) && us > VENDORS_SURPRISE * best_us(t)) return WEFT_OK;
+    double at_best = isfinite(us) ? us / t->listed->estimate_us / surprise : 0;
     TRY(list_variants(t, c, VARIANTS_OF_A_FIT, &count));
-    for (size_t i = 0; i < count; i++)
-        TRY(enter(t, t->listed[i].solver, &us));
+    for (const weft_plan_info *variant = t->listed; variant < t->listed + count; variant++)
+        if (variant->estimate_us * at_best <= best_us(t)) TRY(enter(t, variant->solver, &us));
     return WEFT_OK;
 }
 
@@ -203,9 +205,9 @@ static weft_status pick_finalists(tuning *t) {
     qsort(t->entrants, (size_t)t->count, sizeof *t->entrants, by_time);
     int picked = 0;
     for (entrant *e = t->entrants; e < t->entrants + t->count; e++) {
-        if (!e->plan || !(e->is_default || (picked < FINALISTS && e->us <= CLOSE_FACTOR * best_us(t))))
-            continue;
-        e->is_finalist = true;
+        e->is_finalist =
+            e->plan && (e->is_default || (picked < FINALISTS && e->us <= CLOSE_FACTOR * best_us(t)));
+        if (!e->is_finalist) continue;
         if (!e->is_checked) TRY(reject_if_failed(t, e, check_result(t, e)));
         e->is_checked = true;
         picked += e->is_finalist;
@@ -270,20 +272,19 @@ static weft_status choose(tuning *t) {
     return WEFT_OK;
 }
 
-// If the hard data puts a finalist out, another may deserve its place.
+// If the hard data puts a finalist out, another may deserve its place. Making that data also rests a GPU,
+// whose clock stays low after hot kernels.
 static weft_status run_rounds(tuning *t) {
     TRY(use_data(t, DATA_NORMAL));
     TRY(enter_all(t));
-    for (;;) {
+    for (int rejected = -1; rejected != t->result->rejected;) {
         TRY(pick_finalists(t));
-        TRY(race(t));
-        int rejected = t->result->rejected;
+        rejected = t->result->rejected;
         TRY(check_on_hard_data(t));
-        if (t->result->rejected == rejected) return choose(t);
-        for (entrant *e = t->entrants; e < t->entrants + t->count; e++)
-            e->is_finalist = false;
         TRY(use_data(t, DATA_NORMAL));
     }
+    TRY(race(t));
+    return choose(t);
 }
 
 weft_status tune(device *on, const problem *key, const plan_request *request,

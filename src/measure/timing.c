@@ -156,7 +156,8 @@ static weft_status take_turns(round_of_calls *rounds, int count, double *us) {
     for (int i = 0; i < count; i++) {
         TRY(round_resize(&rounds[i], calls_in_round(&rounds[i], us[i], rounds[i].call->sets, TURN_SHARE)));
         if (us[i] > GPU_ROUND_US) turns = ROUGH_ROUNDS;
-        us[i] = INFINITY;
+        if (us[i] * TURN_SHARE < GPU_ROUND_US)
+            us[i] = INFINITY; // A longer call's rough time is as good as any.
     }
     for (int turn = 0; turn < turns; turn++) {
         for (int nth = 0; nth < count; nth++) {

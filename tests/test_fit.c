@@ -16,7 +16,7 @@ static const char *picky_needs(const problem *p, const device_model *model, int 
     *a = (operand_need){.order = ORDER_ROWS, .alignment = 16};
     *b = (operand_need){.order = ORDER_COLUMNS, .alignment = 16, .conjugate = CONJUGATE_BY_COLUMNS};
     *d = (operand_need){.order = ORDER_ROWS, .alignment = 16};
-    n->epilogue = n->scales = true;
+    n->epilogue = n->scales = n->groups = true;
     if (way == PADDED) {
         n->k_multiple = 16, n->n_multiple = 8;
         n->scales = false;
@@ -100,7 +100,7 @@ static void suite_passes(void **state) {
                  .seed_word = "1",
                  .seed = 1,
                  .solvers = "picky",
-                 .only = "alignments,scalars,batches,epilogues,scales,triangles,scratch,combinations"};
+                 .only = "alignments,scalars,batches,groups,epilogues,scales,triangles,scratch,combinations"};
     assert_true(check_suite(&c));
     machine_close(&m);
     assert_int_equal(c.counts[FAILED], 0);

@@ -22,7 +22,7 @@ problem copy_problem(const operand *from, const operand *to, extents size) {
 static bool is_move(const problem *p) {
     const operand *a = &p->operands[SLOT_A], *d = &p->operands[SLOT_D];
     return kind_of(p) == KIND_MAP && a->type == d->type && a->type != WEFT_E2M1 && !a->conjugate &&
-           has_no_epilogue(p);
+           !p->groups && has_no_epilogue(p);
 }
 
 static pass grid(const problem *p, pass_kind kind, int64_t rows, int64_t strips, bool tiled) {

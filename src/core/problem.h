@@ -91,6 +91,9 @@ typedef struct problem {
     int64_t batches, heads;
     // With groups, batches and heads are 1, and a row's group takes the place of its batch.
     int64_t groups;
+    // The offsets count the rows of the whole call, and these are the ones that a panel leaves out. 0 in a
+    // key.
+    int64_t rows_before, rows_after;
     int64_t diagonal;        // The triangle's edge is at col = row + diagonal. 0 but in panels.
     host_number alpha, beta; // In a key: 0, 1, 2 for other real values, or 2 + i. With beta 0, C is absent.
     uint16_t precision;      // The weft_precision flags that can matter for these types, never WEFT_EXACT.

@@ -57,6 +57,7 @@ void problem_normalise(problem *p) {
 void problem_key(const problem *p, problem *key) {
     *key = *p;
     key->alpha = class_of_scalar(p->alpha), key->beta = class_of_scalar(p->beta);
+    key->rows_before = key->rows_after = 0;
     for (slot which = 0; which < SLOT_COUNT; which++)
         if (has(p, which)) key->operands[which].address = alignment_of_address(p->operands[which].address);
 }
@@ -165,6 +166,7 @@ void problem_slice(problem *p, region start, region size) {
     }
     if (start.m != start.n || size.m != size.n) p->b_is_a = false;
     if (p->triangle) p->diagonal += start.m - start.n;
+    if (p->groups) p->rows_before += start.m, p->rows_after += p->m - start.m - size.m;
     p->batches = size.batch, p->heads = size.head;
     p->m = size.m, p->n = size.n, p->k = size.k;
     problem_tidy_strides(p);

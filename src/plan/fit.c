@@ -49,7 +49,7 @@ static int64_t common_multiple(int64_t a, int64_t b) {
 static int64_t step_along(const fit *f, const problem *p, axis a) {
     if (a <= AXIS_HEAD) return a == AXIS_BATCH || f->panel.batch == 1;
     if (p->invariant && a != AXIS_M) return 0; // How it is cut would depend on m, and the sums on that.
-    if ((a == AXIS_N && p->gate) || (a == AXIS_M && p->groups)) return 0;
+    if (a == AXIS_N && p->gate) return 0;
     const operand *scale_d = &p->operands[SLOT_SCALE_D];
     if (p->computes_scale_d && a != AXIS_K && !(a == AXIS_M ? scale_d->row_stride : scale_d->col_stride))
         return 0;
@@ -105,6 +105,7 @@ static bool d_can_hold_c(const problem *p) {
            !(p->c_is_d && c->conjugate);
 }
 
+// Rows in no group must be left alone, so with groups nothing is copied to D, nor is it zeroed.
 static fit_route choose_route(const fit *f, const problem *panel) {
     const needs *n = &f->needs;
     const operand *d = &panel->operands[SLOT_D];
@@ -115,7 +116,7 @@ static fit_route choose_route(const fit *f, const problem *panel) {
         bool is_direct = writes_d;
         for (slot which = 0; which < SLOT_COUNT; which++) {
             if (which == SLOT_C && n->c_in_d)
-                is_direct &= !has(panel, SLOT_C) || d_can_hold_c(panel);
+                is_direct &= !has(panel, SLOT_C) || (d_can_hold_c(panel) && !panel->groups);
             else if (!is_stageable(which))
                 is_direct &= meets_need(n, panel, which);
         }
@@ -126,7 +127,7 @@ static fit_route choose_route(const fit *f, const problem *panel) {
         if (has_only(panel, inputs | 1U << SLOT_D) && keeps_type && !panel->gate && !panel->triangle)
             return ROUTE_REPACKED;
     }
-    bool d_is_free = !panel->c_is_d && !panel->gate && !panel->triangle;
+    bool d_is_free = !panel->c_is_d && !panel->gate && !panel->triangle && !(panel->groups && cuts_k(f));
     return writes_d && d_is_free && d->type == n->sums_type ? ROUTE_IN_PLACE : ROUTE_FINISHED;
 }
 
@@ -323,7 +324,6 @@ static const char *fit_matmul(fit *f, const problem *p, const device_model *mode
     problem panel, core;
     const char *declined = choose_panel(f, p, model, limit, &panel, &core);
     if (declined) return declined;
-    if (p->groups && f->route != ROUTE_DIRECT) return "groups on the device can't go through a finish pass";
     for (slot which = 0; which < SLOT_COUNT; which++)
         if (which != SLOT_D && which != SLOT_C && !meets_need(&f->needs, &core, which))
             return "an operand can't be staged in the layout that it needs";

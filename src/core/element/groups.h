@@ -13,11 +13,17 @@ INLINE int64_t group_offset(const problem *p, int64_t group) {
 
 INLINE bool group_is_valid(const problem *p, int64_t group) {
     int64_t start = group_offset(p, group), end = group_offset(p, group + 1);
-    return start >= 0 && start <= end && end <= p->m;
+    return start >= 0 && start <= end && end <= p->rows_before + p->m + p->rows_after;
+}
+
+// Where a group starts among the panel's rows, whatever the offsets hold.
+INLINE int64_t group_start(const problem *p, int64_t group) {
+    return smaller(larger(group_offset(p, group), p->rows_before) - p->rows_before, p->m);
 }
 
 // The group of a row, or -1. Whatever the offsets hold, it is a group that exists.
 INLINE int64_t group_of_row(const problem *p, int64_t row) {
+    row += p->rows_before;
     int64_t low = 0, high = p->groups;
     while (high - low > 1) {
         int64_t middle = (low + high) / 2;

@@ -45,15 +45,15 @@ INLINE void compute_y(const problem *p, const pass *s, place at, bool is_product
 }
 
 // False for a row that is in no group.
-INLINE bool enter_group(const problem *p, bool is_product, place *at) {
-    if (is_product && p->groups) at->batch = group_of_row(p, at->row);
+INLINE bool enter_group(const problem *p, place *at) {
+    if (p->groups) at->batch = group_of_row(p, at->row);
     return at->batch >= 0;
 }
 
 INLINE void store_item(const problem *p, const pass *s, int64_t item, bool is_product) {
     if (is_product && item < p->groups && !group_is_valid(p, item)) *(volatile int32_t *)s->fault_address = 1;
     place at;
-    if (item >= s->located || !locate(p, s, item, &at) || !enter_group(p, is_product, &at)) return;
+    if (item >= s->located || !locate(p, s, item, &at) || !enter_group(p, &at)) return;
     at = within_triangle(p, strip_at(at, at.col * STRIP, output_cols(p)));
     if (!at.count) return;
     number y[STRIP];
@@ -105,7 +105,7 @@ INLINE void summary_item(const problem *p, const pass *s, int64_t item, bool is_
 #endif
     place at = cell;
     for (at.row = top; at.row < smaller(top + height, p->m); at.row++) {
-        if (!enter_group(p, is_product, &at)) return;
+        if (!enter_group(p, &at)) return;
         ROLLED for (int64_t col = left; col < right; col += STRIP) {
             number y[STRIP];
             at = strip_at(at, col, right);

@@ -83,6 +83,7 @@ static const row ALIGNMENTS[] = {
     {NORMAL, "matmul bf16 72x80x96 layout=nt beta=1 bias {a|b|c|d|bias}.align={2|4|8|16}"},
     {NORMAL, "matmul f32 136x144x96 layout={nt|tn} beta=1 bias {a|b|c|d|bias}.align={4|8|16}"},
     {NORMAL, "matmul {f64|c32} 40x48x56 {a|b|d}.align=8"},
+    {NORMAL, "{matmul c32 24x16x40|gemv c32 24x40|axpy c32 99|dot c32 99} {a|d}.align=4"},
     {NORMAL, "matmul e4m3 64x80x96 layout=nt out=bf16 scales=tensor {a.align=1|b.align=4|d.align=2|scale_a.align=4|scale_b.align=8}"},
     {NORMAL, "matmul i8 64x80x96 layout=nt out=i32 {a.align=1|b.align=2|d.align=4}"},
     {NORMAL, "matmul {bf16|f32} 64x64x64 batch=3 {a|b|d}.batch_stride=4097"},

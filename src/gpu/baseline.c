@@ -54,6 +54,8 @@ static weft_status open_both(best_shot *shot, const blas_vendor *classic, const 
 
 weft_status gpu_baseline_open(const lt_vendor *lt, const blas_vendor *classic, const queue *q,
                               const problem *p, void **state, int *ways) {
+    const char *why = vendor_why_not_aligned(p);
+    if (why) return FAIL(WEFT_UNSUPPORTED, "%s", why);
     best_shot *shot = calloc(1, sizeof *shot);
     if (!shot) return OUT_OF_HOST_MEMORY();
     shot->matmul.vendor = lt;

@@ -38,6 +38,7 @@ const char *gpu_blas_needs(const blas_vendor *vendor, const problem *p, const de
                            needs *n) {
     blas_features features = vendor->features(model);
     const char *why = blas_needs(p, &features, fit, n);
+    if (!why && !n->operands[SLOT_A].alignment) why = vendor_why_not_aligned(p);
     if (why || kind_of(p) != KIND_MATMUL) return why;
     vendor_limits(n);
     n->scratch_wish = vendor->workspace_bytes(model);

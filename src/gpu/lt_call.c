@@ -60,6 +60,7 @@ const char *lt_needs(const lt_vendor *vendor, const problem *p, const device_mod
     bool takes_scales = lt_scalings_of(p, &features, scalings);
     bool takes_blocks = takes_scales && scalings[0] >= LT_SCALE_1X128;
     const char *why = blas_gemm_needs(p, features.gemm_types, fit, takes_blocks, n);
+    if (!why && !n->operands[SLOT_A].alignment) why = vendor_why_not_aligned(p);
     if (why) return why;
     vendor_limits(n);
     n->scratch_wish = features.workspace_bytes;

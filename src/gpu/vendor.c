@@ -70,6 +70,15 @@ int vendor_alignment(const blas_operand *o) {
     return 1 << __builtin_ctzll(bits | MAX_ALIGNMENT);
 }
 
+const char *vendor_why_not_aligned(const problem *p) {
+    for (slot which = SLOT_A; which <= SLOT_D; which++) {
+        const operand *o = &p->operands[which];
+        if (is_complex(o->type) && o->address & (uint64_t)(bytes_of(o->type, 1) - 1))
+            return "complex elements must be aligned to their size";
+    }
+    return NULL;
+}
+
 void vendor_limits(needs *n) {
     // Past these, kernels have dropped stores, faulted, or failed to launch.
     n->max_matrix_bytes = INT32_MAX;

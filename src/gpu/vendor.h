@@ -34,6 +34,9 @@ weft_type compute_scalar_type(compute_mode mode, weft_type input);
 
 // The largest power of two, up to MAX_ALIGNMENT, that divides the address of each column.
 int vendor_alignment(const blas_operand *o);
+// Their kernels load a complex number whole, and fault on one that is aligned only to a part. NULL if none
+// is.
+const char *vendor_why_not_aligned(const problem *p);
 // Adds the sizes past which the libraries' kernels are not to be trusted.
 void vendor_limits(needs *n);
 double vendor_least_us(const problem *p, const device_model *model);

@@ -49,6 +49,27 @@ static library file;
 static openblas_calls calls;
 static bool is_usable;
 static sem_t callers;
+static int most_callers;
+static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_turn(void) {
+    while (sem_wait(&callers) != 0 && errno == EINTR) {
+    }
+}
+
+// A fork waits for the calls under way. OpenBLAS stops its threads in a handler of its own, which runs after
+// this one and hangs if they are at work, and a child would never get back the turns that other threads had.
+static void hold_callers(void) {
+    pthread_mutex_lock(&forking);
+    for (int i = 0; i < most_callers; i++)
+        take_turn();
+}
+
+static void release_callers(void) {
+    for (int i = 0; i < most_callers; i++)
+        sem_post(&callers);
+    pthread_mutex_unlock(&forking);
+}
 
 static void load(void) {
     // Not libblas.so.3, which may be the reference library: that is 30 times slower.
@@ -59,7 +80,9 @@ static void load(void) {
         text_add(&failure, "%s is built for 64-bit integers", file.path);
         return;
     }
-    is_usable = sem_init(&callers, 0, calls.threading() ? MAX_CALLERS : 1) == 0;
+    most_callers = calls.threading() ? MAX_CALLERS : 1;
+    is_usable = sem_init(&callers, 0, (unsigned)most_callers) == 0 &&
+                pthread_atfork(hold_callers, release_callers, release_callers) == 0;
 }
 
 weft_status openblas_open(void) {
@@ -163,8 +186,7 @@ static void run_unscaled(any_function f, const blas_call *call) {
 
 void openblas_execute(const blas_call *call) {
     any_function f = calls.typed[call->routine][call->a.type - WEFT_F32];
-    while (sem_wait(&callers) != 0 && errno == EINTR) {
-    }
+    take_turn();
     if (call->routine < BLAS_COPY)
         run_scaled(f, call);
     else

@@ -22,9 +22,7 @@ int complain(int exit_code, const char *format, ...) {
     char message[2 * MESSAGE_BYTES];
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    // A message quotes its input, which must not steer the terminal.
-    for (char *c = message; *c; c++)
-        if (iscntrl((unsigned char)*c)) *c = '?';
+    text_make_printable(message);
     (void)fprintf(stderr, "weft: %s\n", message);
     return exit_code;
 }

@@ -1,5 +1,6 @@
 #include "core/text.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -15,4 +16,9 @@ void text_add(text *to, const char *format, ...) {
     int wanted = vsnprintf(to->data + to->length, room, format, arguments);
     va_end(arguments);
     if (wanted > 0) to->length += (size_t)wanted < room ? (size_t)wanted : room - 1;
+}
+
+void text_make_printable(char *message) {
+    for (char *c = message; *c; c++)
+        if (iscntrl((unsigned char)*c)) *c = '?';
 }

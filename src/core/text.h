@@ -13,5 +13,7 @@ typedef struct text {
 
 text text_over(char *data, size_t capacity);
 __attribute__((format(printf, 2, 3))) void text_add(text *to, const char *format, ...);
+// A message quotes its input, which must not steer a terminal.
+void text_make_printable(char *message);
 
 #endif

@@ -25,6 +25,7 @@ typedef struct reader {
     const device *on;
     char card[256], heading[512]; // This device's. The whole heading is only made once the card is met.
     const char *current;          // The heading above this line, or NULL.
+    uint32_t heading_sum;         // Its part of each entry's checksum.
     int line, damaged, stale;
 } reader;
 
@@ -47,14 +48,14 @@ void wisdom_spell(const problem *key, text *to) {
 }
 
 // FNV-1a.
-uint32_t wisdom_checksum(const char *heading, const char *words) {
-    uint32_t sum = 2166136261U;
-    const char *const parts[] = {heading, words};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        for (const unsigned char *c = (const unsigned char *)parts[i]; *c; c++)
-            if (!isblank(*c))
-                sum = (sum ^ (uint32_t)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c)) * 16777619U;
+static uint32_t add_to_checksum(uint32_t sum, const char *words) {
+    for (const unsigned char *c = (const unsigned char *)words; *c; c++)
+        if (!isblank(*c)) sum = (sum ^ (uint32_t)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c)) * 16777619U;
     return sum;
+}
+
+uint32_t wisdom_checksum(const char *heading, const char *words) {
+    return add_to_checksum(add_to_checksum(2166136261U, heading), words);
 }
 
 weft_status wisdom_skip_title(const char *path, char **rest) {
@@ -66,6 +67,7 @@ weft_status wisdom_skip_title(const char *path, char **rest) {
 static void report(const wisdom *w) {
     char message[MESSAGE_BYTES];
     (void)snprintf(message, sizeof message, "%s", error_reason());
+    text_make_printable(message);
     if (w->report)
         w->report(w->user, message);
     else
@@ -104,10 +106,11 @@ static bool is_for_this_card(reader *r) {
 // PROBLEM -> SOLVER scratch=BYTES check=HEX
 static weft_status read_entry(reader *r, char *line) {
     char *check = strcasestr(line, "check="), *end = NULL;
+    if (strlen(line) > MAX_WISDOM_LINE) return REFUSE("a line has at most %d bytes", MAX_WISDOM_LINE);
     if (!r->current) return REFUSE("there is no heading above it");
     if (!check) return REFUSE("it has no check");
     *check = '\0';
-    if (strtoul(check + strlen("check="), &end, 16) != wisdom_checksum(r->current, line) || *end)
+    if (strtoul(check + strlen("check="), &end, 16) != add_to_checksum(r->heading_sum, line) || *end)
         return REFUSE("it or its heading was changed, and no longer matches its check");
     if (!is_for_this_card(r)) return WEFT_OK;
     if (strcasecmp(r->current, r->heading) != 0) {
@@ -129,7 +132,7 @@ static weft_status read_entries(reader *r, char *rest) {
     for (char *line; (line = next_line(&rest));) {
         r->line++;
         line = strip_line(line);
-        if (*line == '[') r->current = line;
+        if (*line == '[') r->current = line, r->heading_sum = wisdom_checksum(line, "");
         if (!*line || *line == '[' || strcasecmp(line, WISDOM_TITLE) == 0) continue;
         weft_status status = read_entry(r, line);
         if (status == WEFT_OUT_OF_MEMORY) return status;

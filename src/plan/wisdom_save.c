@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DRAFT_SUFFIX ".weft-draft"
+
 typedef struct update {
     char heading[512];
     char entry[MAX_WISDOM_LINE]; // Empty if there is none.
@@ -79,10 +81,12 @@ static weft_status write_merged(const char *path, int file, mode_t mode, char *r
 static weft_status replace_file(const char *path, mode_t mode, char *rest, const update *u) {
     TRY(wisdom_skip_title(path, &rest));
     // A link stays a link, and the file that it names is replaced.
-    char real[PATH_MAX], draft[PATH_MAX + sizeof ".XXXXXX"];
+    char real[PATH_MAX], draft[PATH_MAX + sizeof DRAFT_SUFFIX];
     if (!realpath(path, real)) return REFUSE("%s: %m", path);
-    (void)snprintf(draft, sizeof draft, "%s.XXXXXX", real);
-    int file = mkostemp(draft, O_CLOEXEC);
+    // Only the lock's holder writes a draft, so one that is there was left by a writer that was killed.
+    (void)snprintf(draft, sizeof draft, "%s" DRAFT_SUFFIX, real);
+    unlink(draft);
+    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return REFUSE("%s can't be replaced, as its folder takes no new file: %m", path);
     weft_status status = write_merged(path, file, mode, rest, u);
     if (status == WEFT_OK && rename(draft, real) != 0) status = REFUSE("%s can't be replaced: %m", path);

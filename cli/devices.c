@@ -23,14 +23,17 @@ static void show_device(const backend *kind, int ordinal) {
 }
 
 static void show_backend(const backend *kind) {
-    int count = 0;
-    if (kind->count_devices(&count) != WEFT_OK) say("%s: none: %s\n", kind->name, error_reason());
-    for (int ordinal = 0; ordinal < count; ordinal++)
-        show_device(kind, ordinal);
-
     char report[8192], *rest = NULL;
     text to = text_over(report, sizeof report);
     kind->report_libraries(&to);
+
+    int count = 0;
+    if (kind->count_devices(&count) != WEFT_OK) {
+        bool follows = strstr(report, error_reason());
+        say("%s: none%s%s\n", kind->name, follows ? "" : ": ", follows ? "" : error_reason());
+    }
+    for (int ordinal = 0; ordinal < count; ordinal++)
+        show_device(kind, ordinal);
     for (char *line = strtok_r(report, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
         say("  %s\n", line + strspn(line, " "));
     say("  solvers:");

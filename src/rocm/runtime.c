@@ -33,8 +33,7 @@ static void load(void) {
 weft_status hip_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    return runtime.failure[0] ? FAIL(WEFT_NO_DEVICE, "there is no usable HIP runtime: %s", runtime.failure)
-                              : WEFT_OK;
+    return runtime.failure[0] ? FAIL(WEFT_NO_DEVICE, "%s", runtime.failure) : WEFT_OK;
 }
 
 void hip_report(text *report) {

@@ -137,16 +137,12 @@ weft_status weft_open_sized(weft_context *opened, const weft_options *options, s
     return status;
 }
 
+// The default stream answers for every blocking stream of the device, and so for those of every context.
 weft_status session_refuse_any_capture(const session *s, const char *what) {
-    session each = *s;
-    weft_status status = session_refuse_capture(s, what);
-    lock_object(s->context);
-    for (size_t i = 0; status == WEFT_OK && i < s->context->stream_count; i++) {
-        each.queue.stream = s->context->streams[i];
-        status = session_refuse_capture(&each, what);
-    }
-    unlock_object(s->context);
-    return status;
+    session on_default = *s;
+    on_default.queue.stream = NULL;
+    TRY(session_refuse_capture(s, what));
+    return session_refuse_capture(&on_default, what);
 }
 
 static weft_status refuse_closing_in_capture(weft_context value) {
@@ -154,7 +150,6 @@ static weft_status refuse_closing_in_capture(weft_context value) {
     weft_context plain = {.handle = value.handle};
     session s;
     TRY(session_begin(&s, plain, "weft_close"));
-    s.queue.stream = s.context->streams[0];
     weft_status status = session_refuse_any_capture(&s, "closing");
     session_end(&s);
     return status;

@@ -66,7 +66,7 @@ void session_release(session *s, int count);
 // A buffer's memory, after all the checks that don't depend on a view of it.
 weft_status session_resolve(session *s, const char *name, const weft_buffer *buffer, resolved_buffer *memory);
 weft_status session_refuse_capture(const session *s, const char *what);
-// The same for what waits for the whole device, and so for each of the context's own streams.
+// The same for what waits for the whole device, which would spoil another stream's capture too.
 weft_status session_refuse_any_capture(const session *s, const char *what);
 // The plan from the cache, to release after use. A new one is printed, if WEFT_LOG asks for that.
 weft_status session_find_plan(session *s, const problem *call, plan **found, bool *is_new);

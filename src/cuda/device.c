@@ -132,6 +132,12 @@ static pointer_facts ask_pointer(gpu_device *gpu, uint64_t address) {
     return (pointer_facts){true, seen_as == address, size ? start + size : 0};
 }
 
+static bool is_virtual(uint64_t address) {
+    CUmemGenericAllocationHandle mapped = 0;
+    return cu.retain_mapped(&mapped, (void *)(uintptr_t)address) == CUDA_SUCCESS &&
+           cu.release_mapped(mapped) == CUDA_SUCCESS;
+}
+
 static void close_libraries(gpu_device *gpu) {
     cublas_close((cuda_device *)gpu);
 }
@@ -154,6 +160,7 @@ static const gpu_runtime RUNTIME = {
     .restore_current = restore_current,
     .new_pool = new_pool,
     .ask_pointer = ask_pointer,
+    .is_virtual = is_virtual,
     .load_general = load_general,
     .load_bandwidth = load_bandwidth,
     .launch_early = launch_early,

@@ -62,6 +62,8 @@ static const symbol ENTRIES[] = {
     OWN("cuCtxPopCurrent", pop_context),
     OWN("cuMemPoolCreate", new_pool),
     OWN("cuPointerGetAttributes", pointer_attributes),
+    OWN("cuMemRetainAllocationHandle", retain_mapped),
+    OWN("cuMemRelease", release_mapped),
     OWN("cuStreamGetFlags", stream_flags),
     OWN("cuLibraryLoadData", load_library),
     OWN("cuLibraryGetKernel", library_kernel),

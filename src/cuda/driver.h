@@ -26,6 +26,8 @@ typedef struct cuda_calls {
     PFN_cuCtxPopCurrent_v4000 pop_context;
     PFN_cuMemPoolCreate_v11020 new_pool;
     PFN_cuPointerGetAttributes_v7000 pointer_attributes;
+    PFN_cuMemRetainAllocationHandle_v11000 retain_mapped;
+    PFN_cuMemRelease_v10020 release_mapped;
     PFN_cuStreamGetFlags_v5050 stream_flags;
     PFN_cuLibraryLoadData_v12000 load_library;
     PFN_cuLibraryGetKernel_v12000 library_kernel;

@@ -129,15 +129,31 @@ weft_status gpu_vendor_status(const queue *q, weft_status status) {
     return code ? check(q->device, code, "a call of the vendor's library") : status;
 }
 
+// An allocator that grows in place reserves more addresses behind those that it has.
+static bool goes_on_to(gpu_device *gpu, uint64_t from, uint64_t last) {
+    const gpu_runtime *runtime = gpu->runtime;
+    while (runtime->is_virtual && runtime->is_virtual(from - 1) && runtime->is_virtual(from)) {
+        pointer_facts next = runtime->ask_pointer(gpu, from);
+        if (!next.reachable || !next.end || next.end > last) return next.reachable;
+        from = next.end;
+    }
+    return false;
+}
+
 static const char *why_unreachable(const queue *q, uint64_t address, uint64_t bytes) {
     pointer_facts facts = gpu_of(q)->runtime->ask_pointer(gpu_of(q), address);
-    // What a capture allocates has no memory behind it until the graph runs.
-    if (!facts.known)
-        return is_capturing(q) ? NULL
-                               : "is borrowed as device memory, but the driver does not know it: it is "
-                                 "ordinary host memory, or was freed";
+    if (!facts.known) {
+        // What a capture allocates has no memory behind it until the graph runs. A lost device knows no
+        // memory, and the launch says so.
+        bool is_excused = is_capturing(q) || gpu_vendor_status(q, WEFT_DEVICE_ERROR) == WEFT_DEVICE_LOST;
+        return is_excused ? NULL
+                          : "is borrowed as device memory, but the driver does not know it: it is "
+                            "ordinary host memory, or was freed";
+    }
     if (!facts.reachable) return "is in memory that this device can't reach";
-    return facts.end && bytes > facts.end - address ? "runs past the end of the driver's allocation" : NULL;
+    bool fits =
+        !facts.end || bytes <= facts.end - address || goes_on_to(gpu_of(q), facts.end, address + bytes - 1);
+    return fits ? NULL : "runs past the end of the driver's allocation";
 }
 
 static weft_status sync_stream(const queue *q) {

@@ -52,6 +52,8 @@ typedef struct gpu_runtime {
     void (*restore_current)(gpu_device *, int previous);
     weft_status (*new_pool)(gpu_device *, void **pool);
     pointer_facts (*ask_pointer)(gpu_device *, uint64_t address);
+    // Optional. Whether a program mapped the memory at this address itself.
+    bool (*is_virtual)(uint64_t address);
     // A kernel of gpu/general.cu, as compiled for one arithmetic.
     weft_status (*load_general)(gpu_device *, arithmetic, const char *name, void **function);
     // A bandwidth kernel, which is allowed `shared_bytes` if that is not 0.

@@ -49,7 +49,9 @@ static weft_status expect(builder *b, slot which, position at, bounded x, double
         long double value = part ? cimagl(x.value) : creall(x.value), error = isfinite(value) ? x.error : 0;
         expectation item = {
             at, (double)(value - error), (double)(value + error), (double)value, magnitude, which, part};
-        if (isinf(x.error) && (isfinite(value) || kind_of(&b->t->call) != KIND_REDUCE)) {
+        bool is_real_sum =
+            kind_of(&b->t->call) == KIND_REDUCE && !is_complex(b->t->call.operands[which].type);
+        if (isinf(x.error) && (isfinite(value) || !is_real_sum)) {
             item.low = -INFINITY;
             item.high = INFINITY;
         }
@@ -79,9 +81,10 @@ static weft_status expect_output(builder *b, position at, bounded y, double magn
     add_to_tallies(b, at, y);
     if (has(p, SLOT_SCALE_D) && !p->computes_scale_d) {
         long double scale = creall(value_at(b->t, SLOT_SCALE_D, at));
+        bool is_unknown = isinf(y.error);
         y = (bounded){creall(y.value) / scale, y.error / (double)fabsl(scale)};
         if (!has_exact_terms(b->t)) y.error += 2 * sum_epsilon(p) * (double)fabsl(creall(y.value));
-        if (!isfinite(creall(y.value)) && !isnan(creall(y.value))) y.error = 0;
+        if (isinf(creall(y.value))) y.error = is_unknown ? INFINITY : 0;
     }
     if (p->routine == ROUTINE_SWAP) TRY(expect(b, SLOT_A, at, (bounded){value_at(b->t, SLOT_D, at), 0}, 0));
     return expect(b, SLOT_D, at, y, magnitude);

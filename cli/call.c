@@ -136,42 +136,46 @@ weft_matmul_args matmul_arguments(const problem *p, uint32_t on_host) {
     return args;
 }
 
-weft_status call_public(weft_context on, const problem *p, uint32_t on_host) {
-    weft_matmul_args m = matmul_arguments(p, on_host);
-    switch (p->routine) {
-    case ROUTINE_MATMUL: return weft_matmul(on, &m);
+weft_status call_routine(weft_context on, routine what, const weft_matmul_args *m) {
+    switch (what) {
+    case ROUTINE_MATMUL: return weft_matmul(on, m);
     case ROUTINE_GEMV:
-        return weft_gemv(on,
-                         &(weft_gemv_args){.alpha = m.alpha, .a = m.a, .x = m.b, .beta = m.beta, .y = m.d});
+        return weft_gemv(
+            on, &(weft_gemv_args){.alpha = m->alpha, .a = m->a, .x = m->b, .beta = m->beta, .y = m->d});
     case ROUTINE_GER:
-        return weft_ger(on,
-                        &(weft_ger_args){.alpha = m.alpha, .x = m.a, .y = weft_transposed(m.b), .a = m.d});
+        return weft_ger(
+            on, &(weft_ger_args){.alpha = m->alpha, .x = m->a, .y = weft_transposed(m->b), .a = m->d});
     case ROUTINE_TRANSFORM:
-        return weft_transform(on, &(weft_transform_args){.alpha = m.alpha,
-                                                         .a = m.a,
-                                                         .scale_a = m.scale_a,
-                                                         .beta = m.beta,
-                                                         .b = m.c,
-                                                         .scale_c = m.scale_d,
-                                                         .c = m.d});
-    case ROUTINE_COPY: return weft_copy(on, &(weft_copy_args){.from = m.a, .to = m.d});
-    case ROUTINE_FILL: return weft_fill(on, &(weft_fill_args){.value = m.alpha, .to = m.d});
+        return weft_transform(on, &(weft_transform_args){.alpha = m->alpha,
+                                                         .a = m->a,
+                                                         .scale_a = m->scale_a,
+                                                         .beta = m->beta,
+                                                         .b = m->c,
+                                                         .scale_c = m->scale_d,
+                                                         .c = m->d});
+    case ROUTINE_COPY: return weft_copy(on, &(weft_copy_args){.from = m->a, .to = m->d});
+    case ROUTINE_FILL: return weft_fill(on, &(weft_fill_args){.value = m->alpha, .to = m->d});
     default: break;
     }
     // A problem's vectors are rows, and the API's are columns.
-    weft_view x = weft_transposed(m.a), y = weft_transposed(p->routine == ROUTINE_DOT ? m.b : m.d);
-    weft_reduce_args reduction = {.x = x, .result = m.d};
-    switch (p->routine) {
-    case ROUTINE_AXPY: return weft_axpy(on, &(weft_axpy_args){.alpha = m.alpha, .x = x, .y = y});
+    weft_view x = weft_transposed(m->a), y = weft_transposed(what == ROUTINE_DOT ? m->b : m->d);
+    weft_reduce_args reduction = {.x = x, .result = m->d};
+    switch (what) {
+    case ROUTINE_AXPY: return weft_axpy(on, &(weft_axpy_args){.alpha = m->alpha, .x = x, .y = y});
     case ROUTINE_AXPBY:
-        return weft_axpby(on, &(weft_axpby_args){.alpha = m.alpha, .x = x, .beta = m.beta, .y = y});
-    case ROUTINE_SCAL: return weft_scal(on, &(weft_scal_args){.alpha = m.alpha, .x = y});
+        return weft_axpby(on, &(weft_axpby_args){.alpha = m->alpha, .x = x, .beta = m->beta, .y = y});
+    case ROUTINE_SCAL: return weft_scal(on, &(weft_scal_args){.alpha = m->alpha, .x = y});
     case ROUTINE_SWAP: return weft_swap(on, &(weft_swap_args){.x = x, .y = y});
-    case ROUTINE_DOT: return weft_dot(on, &(weft_dot_args){.x = x, .y = y, .result = m.d});
+    case ROUTINE_DOT: return weft_dot(on, &(weft_dot_args){.x = x, .y = y, .result = m->d});
     case ROUTINE_NRM2: return weft_nrm2(on, &reduction);
     case ROUTINE_ASUM: return weft_asum(on, &reduction);
     default: return weft_iamax(on, &reduction);
     }
+}
+
+weft_status call_public(weft_context on, const problem *p, uint32_t on_host) {
+    weft_matmul_args args = matmul_arguments(p, on_host);
+    return call_routine(on, p->routine, &args);
 }
 
 weft_status validate_key(session *s, const problem *key) {

@@ -12,6 +12,8 @@ weft_status check_callable(const problem *p);
 // `on_host` has bit 1 << slot for each operand in host memory.
 weft_view operand_view(const problem *p, slot which, uint32_t on_host);
 weft_matmul_args matmul_arguments(const problem *p, uint32_t on_host);
+// Calls any routine, with each operand taken from the matmul's field for its slot.
+weft_status call_routine(weft_context on, routine what, const weft_matmul_args *m);
 weft_status call_public(weft_context on, const problem *p, uint32_t on_host);
 // The API's checks alone, with no operands and no plan.
 weft_status validate_key(session *s, const problem *key);

@@ -15,6 +15,7 @@ endif()
 # The driver compiles the PTX for any card that has no machine code here.
 set(WEFT_PORTABLE_TARGETS "arch=compute_80,code=sm_80;arch=compute_90,code=sm_90;arch=compute_75,code=compute_75"
     CACHE STRING "nvcc -gencode values for the portable kernels")
+set(WEFT_KERNELS_FROM "" CACHE PATH "A finished build of the same sources, whose kernel images this one takes")
 set(WEFT_KERNEL_DIR ${PROJECT_BINARY_DIR}/kernels)
 file(MAKE_DIRECTORY ${WEFT_KERNEL_DIR})
 
@@ -28,6 +29,10 @@ endfunction()
 
 # weft_add_kernels(target name file.cu TARGETS gencode... [DEFINES macro...])
 function(weft_add_kernels target name source)
+  if(WEFT_KERNELS_FROM)
+    weft_embed(${target} ${name} ${WEFT_KERNELS_FROM}/kernels/${name}.fatbin)
+    return()
+  endif()
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "TARGETS;DEFINES")
   list(TRANSFORM arg_TARGETS PREPEND -gencode=)
   list(TRANSFORM arg_DEFINES PREPEND -D)

@@ -1,13 +1,9 @@
 // Contexts, handles, plans and sized structs, through the public API.
 #include "support.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stddef.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-enum { SIDE = 8, THREADS = 16 };
+enum { SIDE = 8 };
 
 typedef struct product {
     float a[SIDE * SIDE], d[SIDE * SIDE];
@@ -165,84 +161,6 @@ static void a_call_takes_back_its_contexts_permissions(void **state) {
     weft_close(cpu);
 }
 
-typedef struct crowd {
-    weft_context cpu;
-    atomic_long calls, faults;
-} crowd;
-
-// More problems than the cache holds, until the context closes.
-static void *work_until_closed(void *argument) {
-    crowd *c = argument;
-    for (weft_status status = WEFT_OK; status == WEFT_OK;) {
-        long call = c->calls++;
-        int side = 1 + (int)(call % SIDE);
-        product p;
-        set_up(&p, side);
-        weft_view owned = {0};
-        status = weft_new(c->cpu, &owned, WEFT_F32, side, side + call / SIDE % 500);
-        weft_view d = p.args.d;
-        p.args.d = weft_block(owned, 0, 0, side, side);
-        if (status == WEFT_OK) status = weft_matmul(c->cpu, &p.args);
-        if (status == WEFT_OK) status = weft_copy(c->cpu, &(weft_copy_args){p.args.d, d});
-        if (status == WEFT_OK) status = weft_free(c->cpu, owned.buffer);
-        c->faults += status == WEFT_OK ? p.d[side * side - 1] != (float)side : status != WEFT_STALE_HANDLE;
-    }
-    return NULL;
-}
-
-static void closing_under_many_threads_gives_results_or_errors(void **state) {
-    (void)state;
-    crowd c = {.cpu = open_cpu()};
-    pthread_t threads[THREADS];
-    for (int i = 0; i < THREADS; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, work_until_closed, &c), 0);
-    while (c.calls < rounds(10000) && !c.faults)
-        sched_yield();
-    assert_ok(weft_close(c.cpu));
-    for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
-    assert_int_equal(c.faults, 0);
-}
-
-static bool multiplies(weft_context cpu) {
-    product p;
-    set_up(&p, SIDE);
-    return weft_matmul(cpu, &p.args) == WEFT_OK && p.d[0] == SIDE;
-}
-
-// With its plan cached, this allocates nothing, so a fork can't catch a sanitizer's allocator locked.
-static void *multiply_until_closed(void *argument) {
-    crowd *c = argument;
-    while (multiplies(c->cpu))
-        c->calls++;
-    return NULL;
-}
-
-static void a_child_forked_among_busy_threads_gets_results(void **state) {
-    (void)state;
-    crowd c = {0};
-    assert_ok(weft_open(&c.cpu, &(weft_options){.device = "cpu", .solvers = "general"}));
-    assert_true(multiplies(c.cpu));
-    pthread_t threads[4];
-    for (int i = 0; i < 4; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, multiply_until_closed, &c), 0);
-    for (long i = 0; i < rounds(20); i++) {
-        for (long seen = c.calls; c.calls < seen + 10;)
-            sched_yield();
-        pid_t child = fork();
-        if (child == 0) {
-            alarm(60);
-            _exit(multiplies(c.cpu) && weft_close(c.cpu) == WEFT_OK ? 0 : 1);
-        }
-        int status = -1;
-        assert_int_equal(waitpid(child, &status, 0), child);
-        assert_int_equal(status, 0);
-    }
-    assert_ok(weft_close(c.cpu));
-    for (int i = 0; i < 4; i++)
-        pthread_join(threads[i], NULL);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(open_names_what_is_wrong),
@@ -252,8 +170,6 @@ int main(void) {
         cmocka_unit_test(a_list_is_checked_whole_before_it_runs),
         cmocka_unit_test(a_plan_runs_its_own_problem_at_any_alignment),
         cmocka_unit_test(a_call_takes_back_its_contexts_permissions),
-        cmocka_unit_test(a_child_forked_among_busy_threads_gets_results),
-        cmocka_unit_test(closing_under_many_threads_gives_results_or_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static long countdown;
 
@@ -11,6 +12,7 @@ static bool fails(void) {
 
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t bytes);
 void *__real_reallocarray(void *old, size_t count, size_t size);
 int __real_posix_memalign(void **memory, size_t alignment, size_t bytes);
 char *__real_strdup(const char *string);
@@ -21,6 +23,10 @@ void *__wrap_malloc(size_t bytes) {
 
 void *__wrap_calloc(size_t count, size_t size) {
     return fails() ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *old, size_t bytes) {
+    return fails() ? NULL : __real_realloc(old, bytes);
 }
 
 void *__wrap_reallocarray(void *old, size_t count, size_t size) {
@@ -69,18 +75,61 @@ static void use_a_context(void) {
     assert_ok(weft_close(c));
 }
 
-static void any_allocation_can_fail(void **state) {
-    (void)state;
+static char wisdom_path[] = "/tmp/weft-wisdom-XXXXXX";
+
+static weft_matmul_args small_product(void) {
+    weft_view shape = weft_rows(weft_no_buffer(), WEFT_F32, 2, 2);
+    return (weft_matmul_args){.a = shape, .b = shape, .d = shape};
+}
+
+static void tune(void) {
+    weft_matmul_args args = small_product();
+    weft_context c;
+    EVENTUALLY(weft_open(&c, &(weft_options){.device = "cpu", .wisdom = ""}));
+    // A candidate that runs out of memory is rejected, as one is that fails in any other way.
+    weft_tune_options options = {.save_to = wisdom_path};
+    if (weft_tune(weft_with_solver(c, "general"), &args, &options, NULL) != WEFT_OK)
+        assert_true(countdown == 0 && weft_sync(c) == WEFT_OK);
+    assert_ok(weft_close(c));
+}
+
+static void load_wisdom(void) {
+    weft_matmul_args args = small_product();
+    weft_context c;
+    weft_estimate estimate;
+    EVENTUALLY(weft_open(&c, &(weft_options){.device = "cpu", .wisdom = wisdom_path}));
+    EVENTUALLY(weft_estimate_matmul(c, &args, &estimate));
+    assert_true(estimate.is_tuned);
+    assert_ok(weft_close(c));
+}
+
+// Gives the number of allocations.
+static long fail_each_allocation(void (*use)(void)) {
     long nth = 0;
     do {
         countdown = ++nth;
-        use_a_context();
+        use();
     } while (!countdown);
     countdown = 0;
-    assert_true(nth > 15);
+    return nth - 1;
 }
 
-int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_allocation_can_fail)};
+static void any_allocation_of_a_call_can_fail(void **state) {
+    (void)state;
+    assert_true(fail_each_allocation(use_a_context) >= 15);
+}
+
+static void any_allocation_for_wisdom_can_fail(void **state) {
+    (void)state;
+    assert_int_equal(close(mkstemp(wisdom_path)), 0);
+    assert_true(fail_each_allocation(tune) >= 15);
+    assert_true(fail_each_allocation(load_wisdom) >= 8);
+    assert_int_equal(unlink(wisdom_path), 0);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(any_allocation_of_a_call_can_fail),
+                                       cmocka_unit_test(any_allocation_for_wisdom_can_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,6 @@
 // Devices, borrowed memory and failures, on either GPU back end.
 #include "fixture.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <stdio.h>
 
 enum { SIDE = 8, BYTES = sizeof(float) * SIDE * SIDE };
@@ -101,56 +98,6 @@ static void another_solver_takes_what_lt_has_no_kernel_for(void **state) {
     assert_all(gpu, args.d, 256);
 }
 
-// Uses each kind of resource once, and gives the sum of a product of ones.
-static weft_status use_everything(weft_context base, float *total) {
-    enum { M = 16, K = 256 };
-    weft_context on;
-    weft_view a, d;
-    weft_status status = weft_new_stream(base, &on);
-    if (!status) status = weft_new(on, &a, WEFT_BF16, M, K);
-    if (!status) status = weft_new(on, &d, WEFT_F32, M, M);
-    if (!status) status = weft_fill(on, &(weft_fill_args){.value = weft_real(1), .to = a});
-    if (!status)
-        status = weft_matmul(
-            on, &(weft_matmul_args){.a = a, .b = weft_transposed(a), .activation = WEFT_RELU, .d = d});
-    if (!status) status = weft_wait_for(base, on);
-    if (status) return status;
-    weft_view result = weft_rows(weft_host(total, sizeof *total), WEFT_F32, 1, 1);
-    return weft_asum(
-        base, &(weft_reduce_args){.x = weft_vector(d.buffer, WEFT_F32, (int64_t)M * M, 1), .result = result});
-}
-
-static void any_call_can_run_out_of_memory(void **state) {
-    (void)state;
-    long nth = 1;
-    for (bool met = true; met; nth++) {
-        weft_context context;
-        float total = 0;
-        standin_fail_call(nth);
-        weft_status opened = weft_open(&context, NULL),
-                    status = opened ? opened : use_everything(context, &total);
-        met = standin_fail_call(0);
-        if (status != WEFT_OK && (!met || status != WEFT_OUT_OF_MEMORY))
-            fail_msg("call %ld: %s", nth, weft_last_error());
-        if (opened != WEFT_OK) continue;
-        if (status != WEFT_OK) assert_ok(use_everything(context, &total));
-        assert_true(total == 16 * 16 * 256);
-        assert_ok(weft_close(context));
-        assert_int_equal(standin_count().live_objects, 0);
-    }
-    assert_in_range(nth, 20, 200);
-}
-
-static void a_forked_child_is_refused(void **state) {
-    (void)state;
-    pid_t child = fork();
-    if (child == 0) _exit(weft_sync(gpu) == WEFT_UNSUPPORTED && strstr(weft_last_error(), "forked") ? 0 : 1);
-    int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-    assert_ok(weft_sync(gpu));
-}
-
 // The loss lasts, so this comes last.
 static void a_lost_device_is_reported_and_its_context_closes(void **state) {
     open_gpu(state);
@@ -187,14 +134,12 @@ static void an_estimate_prepares_nothing_and_knows_what_the_vendor_lacks(void **
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_call_can_run_out_of_memory),
         GPU_TEST(the_threads_device_and_capture_mode_are_left_as_they_were),
         GPU_TEST(the_second_device_works_beside_the_first),
         GPU_TEST(memory_that_the_device_cannot_reach_is_refused),
         GPU_TEST(device_pinned_and_managed_memory_can_be_borrowed),
         GPU_TEST(another_solver_takes_what_lt_has_no_kernel_for),
         GPU_TEST(an_estimate_prepares_nothing_and_knows_what_the_vendor_lacks),
-        GPU_TEST(a_forked_child_is_refused),
         cmocka_unit_test(a_lost_device_is_reported_and_its_context_closes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

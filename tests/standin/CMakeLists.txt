@@ -57,7 +57,7 @@ function(weft_add_cublas_standin folder major release)
 endfunction()
 
 if(WEFT_HAVE_CUDA)
-  weft_add_standin(cuda cuda 1 SOURCES cuda/driver.c cuda/kernels.c)
+  weft_add_standin(cuda cuda 1 SOURCES cuda/driver.c cuda/kernels.c cuda/virtual.c)
   weft_add_cublas_standin(cuda 13 130100)
   weft_add_cublas_standin(cublas12 12 120901)
   weft_add_cublaslt_standin(newer_cublaslt 13 130200)

@@ -21,10 +21,21 @@ typedef struct standin_counts {
 
 standin_counts standin_count(void);
 
-// The nth call from now that can run out of memory does so. 0 disarms. Says whether the last one was met.
+typedef enum standin_fault {
+    STANDIN_NO_MEMORY, // Only in calls that can run out.
+    STANDIN_ERROR, // Once. A wait or a release does its work, and then reports it, as for an earlier launch.
+    STANDIN_LOSS,  // Only in calls that reach the device.
+} standin_fault;
+
+// The nth call from now that can fail in this way does so. 0 disarms.
+void standin_inject(standin_fault kind, long nth);
+bool standin_fault_was_met(void);
+// Injects a lack of memory, and says whether the last fault was met.
 bool standin_fail_call(long nth);
 // From now on every call reports an illegal address, as after a kernel's fault.
 void standin_lose_device(void);
+// Undoes a loss, as a new process would, and drops the work that was queued.
+void standin_recover(void);
 // The Lt library finds no algorithm for any problem.
 void standin_empty_heuristic(bool empty);
 // cuBLAS and cuBLASLt answer every matmul with this status, and neither check nor run it.

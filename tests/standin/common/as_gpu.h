@@ -20,4 +20,7 @@ extern "C" {
 #define __atomic_fetch_max(address, value, order) (*(address) = std::max(*(address), value))
 #define __syncthreads wait_for_block
 
+// A GPU inlines everything. Under the sanitizers, that takes the host's compiler twenty times as long.
+#define always_inline unused
+
 #endif

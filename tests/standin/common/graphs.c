@@ -98,7 +98,7 @@ int launch_graph(void *executable, void *stream) {
 }
 
 static int free_recording(void *handle, const char *kind) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     end_object(handle, kind);
     task_list *tasks = &((recording *)handle)->tasks;
     while (tasks->first) {
@@ -106,7 +106,7 @@ static int free_recording(void *handle, const char *kind) {
         tasks->first = freed->next;
         free(freed);
     }
-    return SUCCESS;
+    return late_fault;
 }
 
 int free_graph(void *graph) {

@@ -46,6 +46,7 @@ const attribute *find_attribute(const attribute *table, size_t count, int id, si
 }
 
 int set_attribute(void *to, const attribute *table, size_t count, int id, const void *value, size_t bytes) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, LT_OTHER_ERROR));
     memcpy((char *)to + find_attribute(table, count, id, bytes)->offset, value, bytes);
     return SUCCESS;
 }

@@ -9,6 +9,7 @@ enum { EPILOGUE_PLAIN = 1, EPILOGUE_RELU = 2, EPILOGUE_BIAS = 4, EPILOGUE_GELU =
 enum { EPILOGUE_GELU_GRADIENT = 192 };
 enum { SCALE_TENSOR = 0, SCALE_VECTOR = 3, SCALE_1X128 = 4, SCALE_128X128 = 5 };
 enum { UNSET_TYPE = -1 };
+enum { LT_OTHER_ERROR = 7 }; // To neither library is it a lack of memory.
 
 typedef struct lt_descriptor {
     object base;
@@ -54,7 +55,6 @@ bool new_lt_preference(void **preference);
 #define LT_PREFERENCE "preference"
 
 const attribute *find_attribute(const attribute *table, size_t count, int id, size_t bytes);
-// Gives SUCCESS.
 int set_attribute(void *to, const attribute *table, size_t count, int id, const void *value, size_t bytes);
 #define SET_ATTRIBUTE(to, table, ...) set_attribute(to, table, COUNT_OF(table), __VA_ARGS__)
 

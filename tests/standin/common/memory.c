@@ -22,7 +22,7 @@ typedef struct transfer {
 } transfer;
 
 static void *by_address; // A tsearch tree. Device addresses are never reused, and stay in it.
-static uint64_t next_address = FIRST_ADDRESS;
+static uint64_t next_address = FIRST_ADDRESS, used_bytes;
 
 static int compare_ranges(const void *left, const void *right) {
     const allocation *a = left, *b = right;
@@ -65,8 +65,10 @@ static void drop_host_memory(allocation *a) {
 static int new_allocation(memory_kind kind, size_t bytes, uint64_t *address) {
     required_device();
     if (bytes == 0) return INVALID_VALUE;
-    if (bytes > DEVICE_BYTES) return OUT_OF_MEMORY;
-    allocation *made = new_object("memory allocation", sizeof *made);
+    if (bytes > DEVICE_BYTES - used_bytes) return OUT_OF_MEMORY;
+    bool lasts = kind == VIRTUAL_MEMORY;
+    used_bytes += lasts ? 0 : bytes;
+    allocation *made = (lasts ? new_lasting_object : new_object)("memory allocation", sizeof *made);
     made->kind = kind;
     made->bytes = bytes;
     if (kind != POOL_MEMORY && kind != GRAPH_MEMORY) {
@@ -89,7 +91,20 @@ static allocation *end_allocation(uint64_t address, memory_kind kind, memory_kin
     REQUIRE(found && found->address == address, "no allocation starts at 0x%" PRIx64, address);
     REQUIRE(found->kind == kind || found->kind == or_kind, "this call can't free that kind of memory");
     end_object(found, "memory allocation");
+    used_bytes -= found->bytes;
     return found;
+}
+
+int memory_in_use(size_t *spare, size_t *total) {
+    RUNTIME_CALL;
+    *total = DEVICE_BYTES;
+    *spare = *total - used_bytes;
+    return SUCCESS;
+}
+
+int allocate_virtual(uint64_t *address, size_t bytes) {
+    LOCKED;
+    return new_allocation(VIRTUAL_MEMORY, bytes, address);
 }
 
 int allocate(uint64_t *address, size_t bytes) {
@@ -105,11 +120,11 @@ int allocate_managed(uint64_t *address, size_t bytes, unsigned flags) {
 
 // It does not wait for queued work, since CUDA does not promise to.
 int release(uint64_t address) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     required_device();
     require_no_capture_forbids("freeing memory");
     drop_host_memory(end_allocation(address, PLAIN_MEMORY, MANAGED_MEMORY));
-    return SUCCESS;
+    return late_fault;
 }
 
 int allocate_pinned(void **pointer, size_t bytes, unsigned flags) {
@@ -130,10 +145,10 @@ int pinned_address(uint64_t *address, void *pointer, unsigned flags) {
 }
 
 int release_pinned(void *pointer) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     require_no_capture_forbids("freeing pinned memory");
     drop_host_memory(end_allocation((uintptr_t)pointer, PINNED_MEMORY, PINNED_MEMORY));
-    return SUCCESS;
+    return late_fault;
 }
 
 int new_pool(void **pool, int device) {
@@ -153,8 +168,9 @@ int set_pool_attribute(void *pool, int attribute, void *value) {
 }
 
 int free_pool(void *pool) {
-    RUNTIME_CALL;
-    return end_object(pool, "pool");
+    UNSTOPPABLE_CALL;
+    end_object(pool, "pool");
+    return late_fault;
 }
 
 static void run_allocation(const void *address) {
@@ -178,10 +194,10 @@ int allocate_from_pool(uint64_t *address, size_t bytes, void *pool, void *stream
 }
 
 int release_to_pool(uint64_t address, void *stream) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     end_allocation(address, GRAPH_MEMORY, stream_is_capturing(stream) ? GRAPH_MEMORY : POOL_MEMORY);
     enqueue(stream, run_release, &address, sizeof address);
-    return SUCCESS;
+    return late_fault;
 }
 
 static void run_set(const void *data) {

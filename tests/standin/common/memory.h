@@ -5,12 +5,13 @@
 
 #include "common/state.h"
 
-#define DEVICE_BYTES ((size_t)16 << 30)
+#define DEVICE_BYTES ((size_t)setting("STANDIN_MEMORY_MIB", 16 << 10) << 20)
 
 typedef enum memory_kind {
     PLAIN_MEMORY,
     POOL_MEMORY,
     GRAPH_MEMORY,
+    VIRTUAL_MEMORY,
     PINNED_MEMORY,
     MANAGED_MEMORY
 } memory_kind;
@@ -26,6 +27,10 @@ typedef struct allocation {
 const allocation *known_allocation(uint64_t address);
 // For queued work: the host's address of a range, which must lie in one allocation that is usable now.
 void *translate(uint64_t address, uint64_t bytes, const char *what);
+
+int memory_in_use(size_t *spare, size_t *total);
+// One stretch of addresses with memory behind it, for cuda/virtual.c to hand out in parts.
+int allocate_virtual(uint64_t *address, size_t bytes);
 
 int allocate(uint64_t *address, size_t bytes);
 int allocate_managed(uint64_t *address, size_t bytes, unsigned flags);

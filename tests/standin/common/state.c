@@ -13,6 +13,7 @@ _Thread_local int current_device = -1;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static object *newest;
+static standin_fault fault_kind;
 static long calls_to_fault;
 static bool fault_was_met;
 
@@ -41,10 +42,26 @@ void drop_lock(const int *unused) {
     pthread_mutex_unlock(&lock);
 }
 
-bool fault_is_due(void) {
-    if (calls_to_fault == 0 || --calls_to_fault > 0) return false;
+int next_fault(int nature) {
+    LOCKED;
+    if (device_is_lost && nature & ON_DEVICE) return ILLEGAL_ADDRESS;
+    bool can_meet =
+        fault_kind == STANDIN_ERROR || nature & (fault_kind == STANDIN_LOSS ? ON_DEVICE : TAKES_MEMORY);
+    if (!can_meet || calls_to_fault == 0 || --calls_to_fault > 0) return SUCCESS;
     fault_was_met = true;
-    return true;
+    device_is_lost |= fault_kind == STANDIN_LOSS;
+    return fault_kind == STANDIN_LOSS    ? ILLEGAL_ADDRESS
+           : fault_kind == STANDIN_ERROR ? UNKNOWN_ERROR
+                                         : OUT_OF_MEMORY;
+}
+
+int vendor_fault(int nature, int no_memory, int other) {
+    int code = next_fault(nature);
+    return code == SUCCESS ? SUCCESS : code == OUT_OF_MEMORY ? no_memory : other;
+}
+
+bool fault_is_due(void) {
+    return next_fault(TAKES_MEMORY) != SUCCESS;
 }
 
 long pause_faults(void) {
@@ -124,11 +141,22 @@ standin_counts standin_count(void) {
     return counts;
 }
 
+void standin_inject(standin_fault kind, long nth) {
+    LOCKED;
+    fault_kind = kind;
+    calls_to_fault = nth;
+    fault_was_met = false;
+}
+
+bool standin_fault_was_met(void) {
+    LOCKED;
+    return fault_was_met;
+}
+
 bool standin_fail_call(long nth) {
     LOCKED;
     bool met = fault_was_met;
-    calls_to_fault = nth;
-    fault_was_met = false;
+    standin_inject(STANDIN_NO_MEMORY, nth);
     return met;
 }
 

@@ -20,6 +20,7 @@ enum {
     NOT_READY = 600,
     ILLEGAL_ADDRESS = 700,
     CAPTURE_IMPLICIT = 906,
+    UNKNOWN_ERROR = 999,
 };
 
 const char *error_text(int code);
@@ -33,17 +34,30 @@ void drop_lock(const int *unused);
 // Holds the lock to the end of the block.
 #define LOCKED __attribute__((cleanup(drop_lock), unused)) const int locked_ = take_lock()
 
-// Opens a call that reports a lost device, or one that can also run out of memory.
-#define RUNTIME_CALL                                                                                         \
+enum { ON_HOST = 0, ON_DEVICE = 1, TAKES_MEMORY = 2 };
+
+// The runtime's code for the fault that a call of this nature meets now, or SUCCESS.
+int next_fault(int nature);
+// The same as a vendor's library reports it. They hide a lost device.
+int vendor_fault(int nature, int no_memory, int other);
+
+#define FAILS_WITH(code)                                                                                     \
     LOCKED;                                                                                                  \
-    if (device_is_lost) return ILLEGAL_ADDRESS
-#define FALLIBLE_CALL                                                                                        \
-    RUNTIME_CALL;                                                                                            \
-    if (fault_is_due()) return OUT_OF_MEMORY
+    const int fault_ = (code);                                                                               \
+    if (fault_) return fault_
+
+// Opens a call of the runtime, or one that can also run out of memory.
+#define RUNTIME_CALL FAILS_WITH(next_fault(ON_DEVICE))
+#define FALLIBLE_CALL FAILS_WITH(next_fault(ON_DEVICE | TAKES_MEMORY))
+// Opens a wait or a release, which does its work first, and ends with `return late_fault`.
+#define UNSTOPPABLE_CALL                                                                                     \
+    LOCKED;                                                                                                  \
+    const int late_fault = next_fault(ON_DEVICE)
 
 extern standin_counts counts;
 extern bool device_is_lost, heuristic_is_empty;
 extern int gemm_answer;
+// For a library's call that only takes host memory.
 bool fault_is_due(void);
 long pause_faults(void);
 void resume_faults(long paused);

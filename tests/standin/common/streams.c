@@ -51,13 +51,33 @@ void append_task(task_list *to, void (*run)(const void *data), const void *data,
 static void reach(const void *data) {
     const mark *goal = data;
     work_stream *s = goal->stream;
-    while (s->done < goal->tasks) {
+    while (s->done < goal->tasks && !device_is_lost) {
         task *next = s->pending.first;
         s->pending.first = next->next;
         next->run(next->data);
         s->done++;
         free(next);
     }
+}
+
+void standin_recover(void) {
+    LOCKED;
+    for (work_stream *s = newest_stream; s && device_is_lost; s = s->older)
+        for (; s->done < s->queued; s->done++) {
+            task *dropped = s->pending.first;
+            s->pending.first = dropped->next;
+            free(dropped);
+        }
+    device_is_lost = false;
+}
+
+// A stream that is gone and has no work left concerns no other.
+static void forget_finished_streams(void) {
+    for (work_stream **link = &newest_stream; *link;)
+        if (!(*link)->base.live && (*link)->done == (*link)->queued)
+            *link = (*link)->older;
+        else
+            link = &(*link)->older;
 }
 
 static void queue_wait(work_stream *waiter, mark goal) {
@@ -93,6 +113,7 @@ int new_stream(void **stream, unsigned flags) {
     FALLIBLE_CALL;
     required_device();
     REQUIRE(flags <= NON_BLOCKING, "unknown flags %u", flags);
+    forget_finished_streams();
     *stream = listed(new_object("stream", sizeof(work_stream)), flags != NON_BLOCKING);
     return SUCCESS;
 }
@@ -105,31 +126,32 @@ int stream_flags(void *stream, unsigned *flags) {
 }
 
 int free_stream(void *stream) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     REQUIRE(!stream_of(stream)->capture, "the stream is being captured");
-    return end_object(stream, "stream");
+    end_object(stream, "stream");
+    return late_fault;
 }
 
 int sync_stream(void *stream) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     work_stream *s = stream_of(stream);
     REQUIRE(!s->capture, "waiting for a stream spoils its capture");
     require_no_capture_forbids("waiting for a stream");
     order_with_default_stream(s);
     reach(&(mark){s, s->queued});
     counts.waits++;
-    return SUCCESS;
+    return late_fault;
 }
 
 int sync_device(void) {
-    RUNTIME_CALL;
+    UNSTOPPABLE_CALL;
     for (work_stream *s = newest_stream; s; s = s->older) {
         if (s->base.device != required_device()) continue;
         REQUIRE(!s->capture, "waiting for the device spoils a capture, in every capture mode");
         reach(&(mark){s, s->queued});
     }
     counts.waits++;
-    return SUCCESS;
+    return late_fault;
 }
 
 int new_event(void **event, unsigned flags) {
@@ -181,6 +203,7 @@ int elapsed_ms(float *ms, void *start, void *end) {
 }
 
 int free_event(void *event) {
-    RUNTIME_CALL;
-    return end_object(event, "event");
+    UNSTOPPABLE_CALL;
+    end_object(event, "event");
+    return late_fault;
 }

@@ -46,6 +46,7 @@ cublasStatus_t cublasLtMatmulAlgoInit(cublasLtHandle_t lightHandle, cublasComput
                                       cudaDataType_t scaleType, cudaDataType_t Atype, cudaDataType_t Btype,
                                       cudaDataType_t Ctype, cudaDataType_t Dtype, int algoId,
                                       cublasLtMatmulAlgo_t *algo) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     local_object(lightHandle, LT_HANDLE);
     product types = {.a.type = Atype, .b.type = Btype, .d.type = Dtype};
     if (Ctype != Dtype || (int)scaleType != scalar_type_of(computeType, Atype) ||
@@ -59,6 +60,7 @@ cublasStatus_t cublasLtMatmulAlgoGetIds(cublasLtHandle_t lightHandle, cublasComp
                                         cudaDataType_t scaleType, cudaDataType_t Atype, cudaDataType_t Btype,
                                         cudaDataType_t Ctype, cudaDataType_t Dtype, int requestedAlgoCount,
                                         int algoIdsArray[], int *returnAlgoCount) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     static const int IDS[] = {FAST_ALGORITHM, PLAIN_ALGORITHM};
     *returnAlgoCount = 0;
     for (size_t i = 0; i < COUNT_OF(IDS) && *returnAlgoCount < requestedAlgoCount; i++) {
@@ -81,6 +83,7 @@ static cublasStatus_t answer(const void *value, size_t bytes, void *to, size_t r
 cublasStatus_t cublasLtMatmulAlgoCapGetAttribute(const cublasLtMatmulAlgo_t *algo,
                                                  cublasLtMatmulAlgoCapAttributes_t attr, void *buf,
                                                  size_t sizeInBytes, size_t *sizeWritten) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     static const uint32_t TILES[] = {CUBLASLT_MATMUL_TILE_64x64, CUBLASLT_MATMUL_TILE_128x128};
     algorithm a = unpacked(algo);
     uint64_t flags =
@@ -110,6 +113,7 @@ cublasStatus_t cublasLtMatmulAlgoCapGetAttribute(const cublasLtMatmulAlgo_t *alg
 cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algo,
                                                     cublasLtMatmulAlgoConfigAttributes_t attr, void *buf,
                                                     size_t sizeInBytes, size_t *sizeWritten) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     algorithm a = unpacked(algo);
     const attribute *found = find_attribute(CONFIGURATION, COUNT_OF(CONFIGURATION), attr, sizeInBytes);
     return answer((const char *)&a + found->offset, found->bytes, buf, sizeInBytes, sizeWritten);
@@ -118,6 +122,7 @@ cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *
 cublasStatus_t cublasLtMatmulAlgoConfigSetAttribute(cublasLtMatmulAlgo_t *algo,
                                                     cublasLtMatmulAlgoConfigAttributes_t attr,
                                                     const void *buf, size_t sizeInBytes) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     algorithm a = unpacked(algo);
     if (attr == CUBLASLT_ALGO_CONFIG_ID) return CUBLAS_STATUS_INVALID_VALUE;
     SET_ATTRIBUTE(&a, CONFIGURATION, attr, buf, sizeInBytes);

@@ -11,7 +11,7 @@ static blas_handle *handle_of(cublasHandle_t handle) {
 
 static int admit(const blas_handle *h, blas_use use, int64_t reduced_bytes) {
     (void)h, (void)use, (void)reduced_bytes;
-    return device_is_lost ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
+    return vendor_fault(ON_DEVICE | TAKES_MEMORY, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_STATUS_EXECUTION_FAILED);
 }
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
@@ -29,7 +29,7 @@ cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
     require_no_capture_forbids("making a cuBLAS handle");
     REQUIRE(cublasLtGetVersion() == RELEASE, "cuBLAS %d is running on cuBLASLt %zu", RELEASE,
             cublasLtGetVersion());
-    if (device_is_lost || fault_is_due()) return CUBLAS_STATUS_ALLOC_FAILED;
+    if (next_fault(ON_DEVICE | TAKES_MEMORY)) return CUBLAS_STATUS_ALLOC_FAILED;
     blas_handle *made = new_object(BLAS_HANDLE, sizeof *made);
     *made = (blas_handle){made->base, CUBLAS_OP_N, CUBLAS_FILL_MODE_UPPER, .admit = admit};
     *handle = (cublasHandle_t)made;
@@ -42,12 +42,14 @@ cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
 }
 
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t streamId) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     handle_of(handle)->stream = streamId;
     handle_of(handle)->workspace_bytes = 0;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t workspaceSizeInBytes) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     blas_handle *h = handle_of(handle);
     if ((uintptr_t)workspace % WORKSPACE_ALIGNMENT) return CUBLAS_STATUS_INVALID_VALUE;
     h->workspace = (uintptr_t)workspace;
@@ -56,16 +58,19 @@ cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, siz
 }
 
 cublasStatus_t cublasSetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t mode) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     handle_of(handle)->device_pointers = mode == CUBLAS_POINTER_MODE_DEVICE;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     handle_of(handle)->mode = mode;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetSmCountTarget(cublasHandle_t handle, int smCountTarget) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     handle_of(handle)->sm_target = smCountTarget;
     return smCountTarget >= 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }

@@ -72,7 +72,7 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle) {
     LOCKED;
     required_device();
     require_no_capture_forbids("making a cuBLASLt handle");
-    if (device_is_lost || fault_is_due()) return CUBLAS_STATUS_ALLOC_FAILED;
+    if (next_fault(ON_DEVICE | TAKES_MEMORY)) return CUBLAS_STATUS_ALLOC_FAILED;
     *lightHandle = new_object(LT_HANDLE, sizeof(object));
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -77,7 +77,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
         {PLAIN_ALGORITHM, 3, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE},
         {PLAIN_ALGORITHM, 1, CUBLASLT_REDUCTION_SCHEME_NONE},
     };
-    LOCKED;
+    FAILS_WITH(vendor_fault(TAKES_MEMORY, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_STATUS_INTERNAL_ERROR));
     local_object(lightHandle, LT_HANDLE);
     const lt_preference *wishes = live_object(preference, LT_PREFERENCE);
     product p = lt_product(operationDesc, (const void *[]){Adesc, Bdesc, Cdesc, Ddesc}, NO_ADDRESSES);
@@ -101,6 +101,7 @@ cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t lightHandle, cublasLtMat
                                        cublasLtMatrixLayout_t Cdesc, cublasLtMatrixLayout_t Ddesc,
                                        const cublasLtMatmulAlgo_t *algo,
                                        cublasLtMatmulHeuristicResult_t *result) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, CUBLAS_STATUS_INTERNAL_ERROR));
     local_object(lightHandle, LT_HANDLE);
     product p = lt_product(operationDesc, (const void *[]){Adesc, Bdesc, Cdesc, Ddesc}, NO_ADDRESSES);
     const lt_descriptor *d = (const lt_descriptor *)operationDesc;
@@ -125,8 +126,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
                               cublasLtMatrixLayout_t Cdesc, void *D, cublasLtMatrixLayout_t Ddesc,
                               const cublasLtMatmulAlgo_t *algo, void *workspace, size_t workspaceSizeInBytes,
                               cudaStream_t stream) {
-    LOCKED;
-    if (device_is_lost) return CUBLAS_STATUS_EXECUTION_FAILED;
+    FAILS_WITH(
+        vendor_fault(ON_DEVICE | TAKES_MEMORY, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_STATUS_EXECUTION_FAILED));
     if (gemm_answer != STANDIN_RUNS_GEMMS) return gemm_answer;
     local_object(lightHandle, LT_HANDLE);
     const uint64_t addresses[] = {(uintptr_t)A, (uintptr_t)B, (uintptr_t)(C ? C : D), (uintptr_t)D};

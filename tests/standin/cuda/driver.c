@@ -2,6 +2,7 @@
 #include "common/memory.h"
 #include "common/streams.h"
 #include "cuda/kernels.h"
+#include "cuda/virtual.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -168,8 +169,10 @@ static void write_pointer_attribute(CUpointer_attribute attribute, void *to, con
 static int pointer_attributes(unsigned count, const CUpointer_attribute *attributes, void **values,
                               uint64_t at) {
     RUNTIME_CALL;
+    const allocation *a = known_allocation(at);
+    if (a && a->kind == VIRTUAL_MEMORY) a = mapped_reservation(at);
     for (unsigned i = 0; i < count; i++)
-        write_pointer_attribute(attributes[i], values[i], known_allocation(at), at);
+        write_pointer_attribute(attributes[i], values[i], a, at);
     return SUCCESS;
 }
 
@@ -197,6 +200,15 @@ static const struct {
     {"cuMemAlloc", allocate},
     {"cuMemAllocManaged", allocate_managed},
     {"cuMemFree", release},
+    {"cuMemGetInfo", memory_in_use},
+    {"cuMemAddressReserve", reserve_addresses},
+    {"cuMemAddressFree", free_addresses},
+    {"cuMemCreate", new_physical_memory},
+    {"cuMemRetainAllocationHandle", retain_physical_memory},
+    {"cuMemRelease", release_physical_memory},
+    {"cuMemMap", map_memory},
+    {"cuMemSetAccess", set_access},
+    {"cuMemUnmap", unmap_memory},
     {"cuMemHostAlloc", allocate_pinned},
     {"cuMemHostGetDevicePointer", pinned_address},
     {"cuMemFreeHost", release_pinned},

@@ -121,7 +121,7 @@ static size_t workspace_of(int kernel, const product *p) {
 
 int hipblasLtMatmulAlgoGetHeuristic(void *handle, void *descriptor, void *a, void *b, void *c, void *d,
                                     void *preference, int wanted, heuristic_result *results, int *count) {
-    LOCKED;
+    FAILS_WITH(vendor_fault(TAKES_MEMORY, ALLOC_FAILED, EXECUTION_FAILED));
     local_object(handle, LT_HANDLE);
     const lt_preference *wishes = live_object(preference, LT_PREFERENCE);
     product p = lt_product(descriptor, (const void *[]){a, b, c, d}, (uint64_t[4]){0});
@@ -149,8 +149,7 @@ static void use_synchroniser(lt_handle *h, void *stream) {
 int hipblasLtMatmul(void *handle, void *descriptor, const void *alpha, uint64_t a, void *a_layout, uint64_t b,
                     void *b_layout, const void *beta, uint64_t c, void *c_layout, uint64_t d, void *d_layout,
                     const algorithm *chosen, uint64_t workspace, size_t workspace_bytes, void *stream) {
-    LOCKED;
-    if (device_is_lost) return EXECUTION_FAILED;
+    FAILS_WITH(vendor_fault(ON_DEVICE | TAKES_MEMORY, ALLOC_FAILED, EXECUTION_FAILED));
     lt_handle *h = local_object(handle, LT_HANDLE);
     product p = lt_product(descriptor, (const void *[]){a_layout, b_layout, c_layout, d_layout},
                            (uint64_t[]){a, b, c, d});

@@ -25,7 +25,7 @@ static int admit(const blas_handle *h, blas_use use, int64_t reduced_bytes) {
     REQUIRE(!h->mode, "with atomics allowed, results vary from run to run");
     REQUIRE(use != USES_MATRIX_KERNELS || has_kernel_files(admit, "rocblas", "ROCBLAS_TENSILE_LIBPATH"),
             "it aborts, having no kernels for %s", card());
-    if (device_is_lost) return INTERNAL_ERROR;
+    FAILS_WITH(vendor_fault(ON_DEVICE | TAKES_MEMORY, MEMORY_ERROR, INTERNAL_ERROR));
     return (uint64_t)reduced_bytes / TERMS_OF_A_PARTIAL_SUM > h->workspace_bytes ? MEMORY_ERROR : SUCCESS;
 }
 
@@ -68,17 +68,20 @@ int rocblas_set_stream(void *handle, void *stream) {
 }
 
 int rocblas_set_workspace(void *handle, uint64_t workspace, size_t bytes) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, INTERNAL_ERROR));
     handle_of(handle)->workspace = workspace;
     handle_of(handle)->workspace_bytes = workspace ? bytes : 0;
     return SUCCESS;
 }
 
 int rocblas_set_pointer_mode(void *handle, int mode) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, INTERNAL_ERROR));
     handle_of(handle)->device_pointers = mode == 1;
     return SUCCESS;
 }
 
 int rocblas_set_atomics_mode(void *handle, int mode) {
+    FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, INTERNAL_ERROR));
     handle_of(handle)->mode = mode;
     return SUCCESS;
 }

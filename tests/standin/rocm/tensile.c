@@ -34,7 +34,10 @@ uint64_t new_synchroniser(void) {
 }
 
 void free_synchroniser(uint64_t address) {
+    LOCKED;
+    long due = pause_faults();
     REQUIRE(hipFree(address) == SUCCESS, "hipblasLtDestroy exits when it can't free memory");
+    resume_faults(due);
 }
 
 void apply_matrix_kernels(product *p) {

@@ -7,6 +7,7 @@ enum { SIDE = 4, ELEMENTS = 1024, PLACES = 6, CALLS = 7 };
 static _Alignas(MAX_ALIGNMENT) float memory[ELEMENTS];
 static int32_t offsets[] = {0, 1, SIDE};
 static weft_context cpu;
+static const weft_plan NO_PLAN;
 
 typedef struct outcome {
     weft_status status;
@@ -68,13 +69,13 @@ static void assert_ways_agree(weft_context on, const weft_matmul_args *args) {
     assert_memory_equal(seen.memory, expected.memory, sizeof memory);
 }
 
-static bool is_recalled(weft_context on, const weft_matmul_args *args, uint64_t kept) {
+static bool is_recalled(weft_context on, const weft_matmul_args *args, weft_plan named) {
     session s;
     call c;
     outline o;
     assert_ok(session_begin(&s, on, "is_recalled"));
-    plan *known = repeat_recall(&c, &s, args, kept, &o);
-    plan_release(s.queue.device, known);
+    const kept_plan *kept = session_hold(&s, named.handle, HANDLE_PLAN);
+    const plan *known = repeat_recall(&c, &s, args, kept ? kept->plan : NULL, &o);
     session_end(&s);
     return known != NULL;
 }
@@ -82,7 +83,7 @@ static bool is_recalled(weft_context on, const weft_matmul_args *args, uint64_t 
 static weft_matmul_args known_call(weft_context on, int nth) {
     weft_matmul_args args = usual_call(nth);
     assert_ways_agree(on, &args);
-    assert_true(is_recalled(on, &args, 0));
+    assert_true(is_recalled(on, &args, NO_PLAN));
     return args;
 }
 
@@ -108,6 +109,8 @@ static void no_byte_of_the_arguments_is_overlooked(void **state) {
     (void)state;
     static const char CHANGES[] = {1, 2, 0x40, -0x80};
     for (int nth = 0; nth < CALLS; nth++) {
+        weft_close(cpu); // With the aliases that changed calls have filled it with.
+        cpu = open_cpu();
         for (size_t at = 0; at < sizeof(weft_matmul_args); at++) {
             weft_matmul_args args = known_call(cpu, nth);
             char *byte = (char *)&args + at, usual = *byte;
@@ -133,7 +136,7 @@ static void buffers_are_checked_each_time(void **state) {
         if (changed != &args.group_offsets) changed->buffer = place((int)random_between(&g, 0, PLACES + 4));
         if (random_between(&g, 0, 3) == 0) changed->buffer.bytes = (uint64_t)random_between(&g, 0, 12);
         if (random_between(&g, 0, 15) == 0) changed->buffer.data = NULL;
-        recalled += is_recalled(on, &args, 0);
+        recalled += is_recalled(on, &args, NO_PLAN);
         assert_ways_agree(on, &args);
     }
     assert_in_range(recalled, calls / 5, calls * 4 / 5);
@@ -143,7 +146,7 @@ static void scalars_may_change_and_are_checked(void **state) {
     (void)state;
     weft_matmul_args args = known_call(cpu, 1);
     args.alpha = weft_real(-0.5), args.beta = weft_real(7);
-    assert_true(is_recalled(cpu, &args, 0));
+    assert_true(is_recalled(cpu, &args, NO_PLAN));
     assert_ways_agree(cpu, &args);
     args.beta = weft_real(1e60);
     assert_refused(weft_matmul(cpu, &args), "outside the range of f32");
@@ -154,7 +157,7 @@ static void a_freed_buffer_is_noticed(void **state) {
     weft_matmul_args args = usual_call(0);
     assert_ok(weft_new(cpu, &args.a, WEFT_F32, SIDE, SIDE));
     assert_ways_agree(cpu, &args);
-    assert_true(is_recalled(cpu, &args, 0));
+    assert_true(is_recalled(cpu, &args, NO_PLAN));
     assert_ok(weft_free(cpu, args.a.buffer));
     assert_fails(weft_matmul(cpu, &args), WEFT_STALE_HANDLE, "a's buffer was freed");
 }
@@ -165,23 +168,45 @@ static void a_pin_or_a_kept_plan_is_recalled_apart(void **state) {
     assert_refused(weft_matmul(weft_with_solver(cpu, "none"), &args), "is not one of this device's");
     weft_plan kept;
     assert_ok(weft_plan_matmul(cpu, &kept, &args, NULL));
-    assert_false(is_recalled(cpu, &args, kept.handle));
+    assert_false(is_recalled(cpu, &args, kept));
     assert_ok(weft_run(cpu, kept, &args));
-    assert_true(is_recalled(cpu, &args, kept.handle));
+    assert_true(is_recalled(cpu, &args, kept));
     assert_ok(weft_free_plan(cpu, kept));
     assert_fails(weft_run(cpu, kept, &args), WEFT_STALE_HANDLE, "the plan was freed");
 }
 
+static void calls_work_when_no_alias_has_room(void **state) {
+    (void)state;
+    weft_matmul_args first = known_call(cpu, 0), args = first;
+    for (int64_t stride = 1; stride < 5000; stride++) {
+        args.a.batch_stride = args.b.row_stride = stride % 16, args.a.offset = stride / 16 % 16;
+        args.b.offset = stride / 256;
+        args.b.buffer.bytes = 128 * sizeof *memory, args.d = matrix(3);
+        assert_ways_agree(cpu, &args);
+    }
+    assert_false(is_recalled(cpu, &args, NO_PLAN));
+    assert_true(is_recalled(cpu, &first, NO_PLAN));
+}
+
+static int open_context(void **state) {
+    (void)state;
+    cpu = open_cpu();
+    return 0;
+}
+
+static int close_context(void **state) {
+    (void)state;
+    weft_close(cpu);
+    return 0;
+}
+
+#define IN_CONTEXT(test) cmocka_unit_test_setup_teardown(test, open_context, close_context)
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_byte_of_the_arguments_is_overlooked),
-        cmocka_unit_test(buffers_are_checked_each_time),
-        cmocka_unit_test(scalars_may_change_and_are_checked),
-        cmocka_unit_test(a_freed_buffer_is_noticed),
-        cmocka_unit_test(a_pin_or_a_kept_plan_is_recalled_apart),
+        IN_CONTEXT(no_byte_of_the_arguments_is_overlooked), IN_CONTEXT(buffers_are_checked_each_time),
+        IN_CONTEXT(scalars_may_change_and_are_checked),     IN_CONTEXT(a_freed_buffer_is_noticed),
+        IN_CONTEXT(a_pin_or_a_kept_plan_is_recalled_apart), IN_CONTEXT(calls_work_when_no_alias_has_room),
     };
-    cpu = open_cpu();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    weft_close(cpu);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

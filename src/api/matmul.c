@@ -118,14 +118,15 @@ HOT static weft_status matmul(session *s, const weft_matmul_args *args, size_t s
     READ_STRUCT(weft_matmul_args, args, size);
     call c;
     outline o;
-    plan *found = repeat_recall(&c, s, args, 0, &o);
-    if (!found) {
-        bool is_new = false;
-        call_start(&c, s, ROUTINE_MATMUL);
-        TRY(matmul_call(&c, args));
-        TRY(session_find_plan(s, &c.problem, &found, &is_new));
-        if (!is_new) repeat_remember(&c, &o, found); // A shape that comes only once should not pay for that.
-    }
+    const plan *known = repeat_recall(&c, s, args, NULL, &o);
+    if (known) return runs ? plan_run(&s->queue, known, &c.problem) : WEFT_OK;
+
+    plan *found = NULL;
+    bool is_new = false;
+    call_start(&c, s, ROUTINE_MATMUL);
+    TRY(matmul_call(&c, args));
+    TRY(session_find_plan(s, &c.problem, &found, &is_new));
+    if (!is_new) repeat_remember(&c, &o, found); // A shape that comes only once should not pay for that.
     weft_status status = runs ? plan_run(&s->queue, found, &c.problem) : WEFT_OK;
     plan_release(s->queue.device, found);
     return status;

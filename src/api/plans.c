@@ -84,9 +84,8 @@ static weft_status run_plan(session *s, weft_plan value, const weft_matmul_args 
     call c;
     outline o;
     bool has_room = !s->has_own_scratch || kept->plan->scratch_bytes <= s->queue.scratch_bytes;
-    plan *known = has_room ? repeat_recall(&c, s, args, value.handle, &o) : NULL;
-    plan_release(s->queue.device, known); // It is the kept one.
-    if (known) return plan_run(&s->queue, kept->plan, &c.problem);
+    if (has_room && repeat_recall(&c, s, args, kept->plan, &o))
+        return plan_run(&s->queue, kept->plan, &c.problem);
     call_start(&c, s, ROUTINE_MATMUL);
     TRY(matmul_call(&c, args));
 

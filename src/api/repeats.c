@@ -42,10 +42,11 @@ __attribute__((always_inline)) static inline uint64_t *add_words(uint64_t *to, c
 
 HOT __attribute__((noinline)) static uint64_t *add_view(uint64_t *to, const weft_view *v, uint64_t *hash) {
     const size_t kept = WORD_OF_VIEW(buffer.memory);
-    const int64_t telling[] = {v->rows, v->cols, v->batches, v->row_stride, v->offset + v->type};
+    uint64_t alignment = alignment_of_address((uintptr_t)v->buffer.data);
+    const uint64_t telling[] = {v->rows, v->cols, v->batches, v->row_stride, v->offset, alignment + v->type};
     for (size_t i = 0; i < COUNT_OF(telling); i++)
-        *hash = (*hash << 13 | *hash >> 51) + (uint64_t)telling[i];
-    *to++ = alignment_of_address((uintptr_t)v->buffer.data);
+        *hash = (*hash << 13 | *hash >> 51) + telling[i];
+    *to++ = alignment;
     memcpy(to, (const char *)v + kept * WORD, (VIEW_WORDS - kept) * WORD);
     return to + (VIEW_WORDS - kept);
 }
@@ -58,7 +59,7 @@ static void keep_only_class(uint64_t *views, const weft_scalar *scalar) {
     memcpy(views - sizeof class / WORD, &class, sizeof class);
 }
 
-HOT static void make_outline(const weft_matmul_args *args, uint64_t kept, outline *o) {
+HOT static void make_outline(const weft_matmul_args *args, uintptr_t kept, outline *o) {
     uint64_t *to = o->words, views = 0, hash = kept;
     size_t done = 0;
 #pragma GCC unroll 32
@@ -72,6 +73,7 @@ HOT static void make_outline(const weft_matmul_args *args, uint64_t kept, outlin
         to = add_view(to, v, &hash);
         views |= 1U << i;
     }
+    hash += args->activation + args->precision;
     to = add_words(to, args, done, sizeof *args / WORD);
     // A program may well make the same call both in place and not.
     uint64_t in_place =
@@ -113,10 +115,11 @@ static weft_status check_again(call *c, const weft_matmul_args *args, uint32_t v
     return check_overlaps(c);
 }
 
-HOT plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, uint64_t kept, outline *o) {
-    note notes[COUNT_OF(VIEWS)];
-    make_outline(args, kept, o);
-    plan *known = plan_cache_find_alias(s->context->cache, o->alias, &s->request, notes);
+HOT const plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, const plan *kept,
+                              outline *o) {
+    const void *notes = NULL;
+    make_outline(args, (uintptr_t)kept, o);
+    const plan *known = plan_cache_find_alias(s->context->cache, &o->alias, &s->request, &notes);
     o->is_known = known != NULL;
     if (!known) return NULL;
     int held = s->held_count;
@@ -126,7 +129,6 @@ HOT plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, uint6
         c->problem.b_is_a == known->key.b_is_a)
         return known;
     session_release(s, held);
-    plan_release(s->queue.device, known);
     return NULL;
 }
 
@@ -138,6 +140,6 @@ void repeat_remember(const call *c, const outline *o, plan *p) {
         *next++ = (note){t->size, t->within};
     }
     const session *s = c->session;
-    plan_cache_add_alias(s->context->cache, s->queue.device, o->alias, &s->request, p, notes,
+    plan_cache_add_alias(s->context->cache, s->queue.device, &o->alias, &s->request, p, notes,
                          (size_t)(next - notes) * sizeof *notes);
 }

@@ -12,9 +12,9 @@ typedef struct outline {
     uint64_t words[sizeof(weft_matmul_args) / sizeof(uint64_t) + 2];
 } outline;
 
-// Gives a plan to release after use, with `c` as matmul_call would leave it. NULL sends the call the long
-// way, which also finds the words for any fault. `kept` is the plan that the caller named, or 0.
-plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, uint64_t kept, outline *o);
+// Gives the plan, with `c` as matmul_call would leave it. NULL sends the call the long way, which also finds
+// the words for any fault. `kept` is the plan that the caller named, or NULL.
+const plan *repeat_recall(call *c, session *s, const weft_matmul_args *args, const plan *kept, outline *o);
 // After the long way, which made `c` and took `p`.
 void repeat_remember(const call *c, const outline *o, plan *p);
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { SETS = 256, WAYS = 8 };
+enum { SETS = 256, WAYS = 8, ALIASES = 2048 };
 
 // The bytes of a key or of an alias, with the rest of what a plan depends on.
 typedef struct name {
@@ -20,8 +20,7 @@ typedef struct entry {
     plan *plan;
     uint64_t last_use;
     name name;
-    size_t note_size;
-    char copies[]; // Of a note, an alias and the solver's name. A key is in its plan.
+    uint64_t copies[]; // Of a note, an alias and the solver's name. A key is in its plan.
 } entry;
 
 typedef struct set {
@@ -29,10 +28,10 @@ typedef struct set {
     entry *entries[WAYS];
 } set;
 
-// Aliases have their own sets, so that no number of them pushes a problem's plan out.
 struct plan_cache {
     uint64_t clock;
-    set by_key[SETS], by_alias[SETS];
+    set sets[SETS];
+    _Atomic(entry *) aliases[ALIASES]; // Each is within WAYS places of where its hash points.
 };
 
 weft_status plan_cache_new(plan_cache **made) {
@@ -47,12 +46,12 @@ static void free_entry(entry *e, device *on) {
 }
 
 void plan_cache_free(plan_cache *cache, device *on) {
-    for (int i = 0; cache && i < SETS; i++) {
-        for (int way = 0; way < WAYS; way++) {
-            free_entry(cache->by_key[i].entries[way], on);
-            free_entry(cache->by_alias[i].entries[way], on);
-        }
-    }
+    if (!cache) return;
+    for (set *s = cache->sets; s < cache->sets + SETS; s++)
+        for (int way = 0; way < WAYS; way++)
+            free_entry(s->entries[way], on);
+    for (int i = 0; i < ALIASES; i++)
+        free_entry(cache->aliases[i], on);
     free(cache);
 }
 
@@ -84,21 +83,21 @@ static name name_of(const void *bytes, size_t size, const plan_request *request)
     return (name){bytes, size, request->solver, request->scratch_limit, request->group_rows};
 }
 
-static bool is_same(const name *a, const name *b) {
+static inline bool is_same(const name *a, const name *b) {
+    if (a->scratch_limit != b->scratch_limit || a->group_rows != b->group_rows || a->size != b->size)
+        return false;
     bool same_pin = a->solver && b->solver ? strcmp(a->solver, b->solver) == 0 : a->solver == b->solver;
-    return same_pin && a->scratch_limit == b->scratch_limit && a->group_rows == b->group_rows &&
-           a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+    return same_pin && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
-HOT static plan *look_up(plan_cache *cache, const set *sets, uint32_t hash, const name *wanted, void *note) {
-    const set *s = &sets[hash % SETS];
+static plan *look_up(plan_cache *cache, uint32_t hash, const name *wanted) {
+    const set *s = &cache->sets[hash % SETS];
     plan *found = NULL;
     lock_object(cache);
     for (int way = 0; way < WAYS && !found; way++) {
         entry *e = s->entries[way];
         if (s->hashes[way] != hash || !e || !is_same(&e->name, wanted)) continue;
         e->last_use = ++cache->clock;
-        if (note) memcpy(note, e->copies, e->note_size);
         found = e->plan;
         found->references++;
     }
@@ -111,17 +110,18 @@ static entry *new_entry(plan *p, name given, const void *note, size_t note_size)
     size_t solver_size = given.solver ? strlen(given.solver) + 1 : 0;
     entry *e = malloc(sizeof *e + note_size + alias_size + solver_size);
     if (!e) return NULL;
-    if (note_size) memcpy(e->copies, note, note_size);
-    if (alias_size) given.bytes = memcpy(e->copies + note_size, given.bytes, alias_size);
-    if (solver_size) given.solver = memcpy(e->copies + note_size + alias_size, given.solver, solver_size);
-    *e = (entry){.plan = p, .name = given, .note_size = note_size};
+    char *copies = (char *)e->copies;
+    if (note_size) memcpy(copies, note, note_size);
+    if (alias_size) given.bytes = memcpy(copies + note_size, given.bytes, alias_size);
+    if (solver_size) given.solver = memcpy(copies + note_size + alias_size, given.solver, solver_size);
+    *e = (entry){.plan = p, .name = given};
     p->references++;
     return e;
 }
 
-static void insert(plan_cache *cache, set *sets, device *on, uint32_t hash, entry *fresh) {
+static void insert(plan_cache *cache, device *on, uint32_t hash, entry *fresh) {
     if (!fresh) return;
-    set *s = &sets[hash % SETS];
+    set *s = &cache->sets[hash % SETS];
     lock_object(cache);
     int oldest = 0;
     for (int way = 1; way < WAYS && s->entries[oldest]; way++)
@@ -140,24 +140,37 @@ weft_status plan_cache_get(plan_cache *cache, const queue *q, const problem *cal
     problem_key(call, &key);
     uint32_t hash = hash_of_key(&key, request);
     name wanted = name_of(&key, sizeof key, request);
-    *found = look_up(cache, cache->by_key, hash, &wanted, NULL);
+    *found = look_up(cache, hash, &wanted);
     *is_new = !*found;
     if (*found) return WEFT_OK;
     TRY(plan_new(q, &key, request, found));
     wanted.bytes = &(*found)->key;
-    if (!(*found)->provisional)
-        insert(cache, cache->by_key, q->device, hash, new_entry(*found, wanted, NULL, 0));
+    if (!(*found)->provisional) insert(cache, q->device, hash, new_entry(*found, wanted, NULL, 0));
     return WEFT_OK;
 }
 
-HOT plan *plan_cache_find_alias(plan_cache *cache, plan_alias alias, const plan_request *request,
-                                void *note) {
-    name wanted = name_of(alias.bytes, alias.size, request);
-    return look_up(cache, cache->by_alias, finish_hash(alias.hash, request), &wanted, note);
+HOT const plan *plan_cache_find_alias(const plan_cache *cache, const plan_alias *alias,
+                                      const plan_request *request, const void **note) {
+    name wanted = name_of(alias->bytes, alias->size, request);
+    uint32_t hash = finish_hash(alias->hash, request);
+    for (uint32_t way = 0; way < WAYS; way++) {
+        const entry *e = cache->aliases[(hash + way) % ALIASES];
+        if (!e) break;
+        *note = e->copies;
+        if (is_same(&e->name, &wanted)) return e->plan;
+    }
+    return NULL;
 }
 
-void plan_cache_add_alias(plan_cache *cache, device *on, plan_alias alias, const plan_request *request,
+void plan_cache_add_alias(plan_cache *cache, device *on, const plan_alias *alias, const plan_request *request,
                           plan *p, const void *note, size_t note_size) {
-    entry *fresh = new_entry(p, name_of(alias.bytes, alias.size, request), note, note_size);
-    insert(cache, cache->by_alias, on, finish_hash(alias.hash, request), fresh);
+    uint32_t hash = finish_hash(alias->hash, request);
+    for (uint32_t way = 0; way < WAYS; way++) {
+        _Atomic(entry *) *place = &cache->aliases[(hash + way) % ALIASES];
+        if (*place) continue;
+        entry *none = NULL,
+              *fresh = new_entry(p, name_of(alias->bytes, alias->size, request), note, note_size);
+        if (!atomic_compare_exchange_strong(place, &none, fresh)) free_entry(fresh, on);
+        return;
+    }
 }

@@ -8,7 +8,7 @@
 
 enum { MAX_VARIANTS = 64 };
 
-HOT void plan_release(device *on, plan *p) {
+void plan_release(device *on, plan *p) {
     if (!p || atomic_fetch_sub(&p->references, 1) > 1) return;
     for (prepared_core *core = p->cores; core < p->cores + p->shapes; core++)
         if (core->ready && p->chosen.solver->release) p->chosen.solver->release(on, core->state);

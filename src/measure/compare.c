@@ -65,6 +65,11 @@ static text fault_at(verdict *found, const problem *p, slot which, position at) 
 static bool allows(weft_type type, double low, double high, double x) {
     if (low == -INFINITY && high == INFINITY) return true;
     if (isnan(low)) return isnan(x) ? true : x == round_to_type(type, low);
+    if (format_of(type)->is_unsigned && low < 0) { // Such a type drops the sign.
+        double most = fmax(-low, high);
+        low = fmax(-high, 0);
+        high = most;
+    }
     return (x >= low && x <= high) || (x >= round_to_type(type, low) && x <= round_to_type(type, high));
 }
 

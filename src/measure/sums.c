@@ -157,6 +157,9 @@ static void bound_sum(const trial *t, const line *a, const line *b, sum *s) {
     bool is_identity = t->recipe.data == DATA_IDENTITY && !has(p, SLOT_SCALE_A) && !has(p, SLOT_SCALE_B);
     if (p->k == 0 || is_exact_sum(t, s->total.value)) return;
     s->total.error = allowance(t, a, b, s->magnitude);
+    // Integer sums are exact, but the sums of scaled terms here are not.
+    if (has_integer_sums(p) && (has(p, SLOT_SCALE_A) || has(p, SLOT_SCALE_B)))
+        s->total.error += (double)p->k * DBL_EPSILON * s->magnitude;
     if (!is_identity && !has_integer_sums(p))
         s->total.error += (double)p->k * (sum_epsilon(p) * s->magnitude + sum_underflow(p));
 }

@@ -310,6 +310,7 @@ static const struct {
     {"refusals", NULL, check_refusals},
     {"calls", NULL, check_calls},
     {"tiles", NULL, check_tiles},
+    {"bytes", NULL, check_bytes},
     {"invariance", NULL, check_invariance},
     {"repeats", NULL, check_repeats},
 };

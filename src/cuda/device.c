@@ -3,6 +3,7 @@
 
 #include "core/general.h"
 #include "cuda/cublas/cublas.h"
+#include "cuda/hopper/eight.h"
 #include "cuda/hopper/f32.h"
 #include "cuda/hopper/half.h"
 #include "gpu/bandwidth/solvers.h"
@@ -13,8 +14,9 @@
 enum { OLDEST_ARCHITECTURE = 75 };
 
 static const solver *const SOLVERS[] = {
-    &cublaslt_solver,      &cublas_solver,    &hopper_f32_solver, &hopper_16_solver,
-    &hopper_decode_solver, BANDWIDTH_SOLVERS, &general_solver,    NULL,
+    &cublaslt_solver,  &cublas_solver,   &hopper_f32_solver,
+    &hopper_16_solver, &hopper_8_solver, &hopper_decode_solver,
+    BANDWIDTH_SOLVERS, &general_solver,  NULL,
 };
 
 typedef struct loaded_kernel {

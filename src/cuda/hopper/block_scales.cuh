@@ -3,44 +3,53 @@
 #ifndef WEFT_CUDA_HOPPER_BLOCK_SCALES_CUH
 #define WEFT_CUDA_HOPPER_BLOCK_SCALES_CUH
 
+#include "cuda/hopper/box_stream.cuh"
 #include "cuda/hopper/eight_element.cuh"
-#include "cuda/hopper/eight_wgmma.cuh"
-#include "cuda/hopper/feeder.cuh"
 
 namespace hopper {
 
-__device__ inline const float *scales_at(const Stages &stages, StageCursor at, int side) {
+// The shared address of a side's scales in the first stage.
+__device__ inline uint32_t first_scales(const Stages &stages, int side) {
     const hopper_stages &layout = stages.layout;
-    return (const float *)(stages.memory + layout.scales_offset + at.slot * layout.scale_bytes) +
-           (side == HOPPER_LEFT ? 0 : layout.sides[HOPPER_LEFT].scales);
+    return shared_address(stages.memory + layout.scales_offset) +
+           (side == HOPPER_LEFT ? 0 : layout.sides[HOPPER_LEFT].scales * (uint32_t)sizeof(float));
 }
 
-__device__ inline void copy_scale(const float *to, const float *from) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from) : "memory");
+__device__ inline void copy_scale(uint32_t to, const float *from, bool is_wanted = true) {
+    asm volatile(
+        "{.reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 4;}" ::"r"(to),
+        "l"(from), "r"((uint32_t)is_wanted)
+        : "memory");
 }
 
-// A lane's share of one side's scales in one tile. `line_at(i)` is the line that has the i-th.
-struct LaneScales {
-    const hopper_scales &scales;
-    const int side;
-    const float *first;
-    int32_t offsets[HOPPER_MAX_SIDE_SCALES / WARP];
+// A lane's share of one side's scales in one tile, of which there are MOST at most. `line_at(i)` is the line
+// that has the i-th.
+template <int MOST> struct LaneScales {
+    static constexpr int COPIES = (MOST + WARP - 1) / WARP;
+    const int64_t &k_stride;
+    const float *from;
+    const uint32_t to;
+    const int count; // From the lane's first on.
+    int32_t offsets[COPIES];
 
     template <class LineAt>
-    __device__ LaneScales(const hopper_scales &given, int which, Corner corner, LineAt line_at)
-        : scales(given), side(which), first(first_scale(given, corner.batch, corner.head)) {
+    __device__ LaneScales(const Stages &stages, int side, const hopper_scales &scales, Corner corner,
+                          int step, LineAt line_at)
+        : k_stride(scales.k_stride),
+          from((const float *)kept(
+              (uint64_t)(first_scale(scales, corner.batch, corner.head) + step * k_stride))),
+          to(held(first_scales(stages, side) + lane_index() * sizeof(float))),
+          count(held(stages.layout.sides[side].scales - lane_index())) {
 #pragma unroll
-        for (int i = 0; i < HOPPER_MAX_SIDE_SCALES / WARP; i++)
-            offsets[i] = (int32_t)scale_offset(scales, line_at(i * WARP + lane_index()));
+        for (int i = 0; i < COPIES; i++)
+            offsets[i] = held(scale_offset(scales, line_at(i * WARP + lane_index())));
     }
 
-    __device__ void copy(const Stages &stages, StageCursor at, uint32_t step) const {
-        const float *from = first + hopper_divide(&step, scales.steps) * scales.k_stride;
-        const float *to = scales_at(stages, at, side) + lane_index();
+    __device__ void copy(uint32_t stage_offset) {
 #pragma unroll
-        for (int i = 0; i < HOPPER_MAX_SIDE_SCALES / WARP; i++)
-            if (i * WARP + lane_index() < stages.layout.sides[side].scales)
-                copy_scale(to + i * WARP, from + offsets[i]);
+        for (int i = 0; i < COPIES; i++)
+            copy_scale(to + stage_offset + i * WARP * sizeof(float), from + offsets[i], i * WARP < count);
+        from += k_stride;
     }
 };
 
@@ -62,32 +71,28 @@ struct ScaledTile {
     }
 };
 
-template <int A_SIDE, class Params>
-__device__ inline void feed_scales(Feeder &feeder, const Params &params, ScaledTile tile, int step, int end) {
+// The tile has ROWS at most, and B_SCALES of B's in a stage. `ready` is called just before the first load.
+template <int A_SIDE, int ROWS, int B_SCALES, class Params, class Ready>
+__device__ inline void feed_scales(Feeder &feeder, const Params &params, ScaledTile tile, int step, int end,
+                                   Ready ready) {
     const hopper_eight &eight = params.eight;
     const Stages &stages = feeder.stages;
-    const LaneScales a(eight.a_along_k, A_SIDE, tile.corner, [&](int i) { return tile.row_at(i); });
-    const LaneScales b(eight.b_along_k, A_SIDE ^ 1, tile.corner,
-                       [&](int i) { return tile.column_at(params.output, i * eight.b_run); });
+    LaneScales<ROWS> a(stages, A_SIDE, eight.a_along_k, tile.corner, step,
+                       [&](int i) { return tile.row_at(i); });
+    LaneScales<B_SCALES> b(stages, A_SIDE ^ 1, eight.b_along_k, tile.corner, step,
+                           [&](int i) { return tile.column_at(params.output, i * eight.b_run); });
+    const RingWalk ring(stages);
+    const uint32_t scale_bytes = kept(stages.layout.scale_bytes);
+    int steps = kept(end - step);
+    ready();
 #pragma unroll 1
-    for (; step < end; step++, stages.advance(feeder.at)) {
-        stages.wait_empty(feeder.at);
-        a.copy(stages, feeder.at, step);
-        b.copy(stages, feeder.at, step);
-        arrive_after_copies(&stages.barriers().full[feeder.at.slot]);
-    }
-}
-
-// Adds a step's sums, times the scales of the lane's two rows and of each column.
-template <int TYPES, int COUNT>
-__device__ inline void add_scaled_step(float *sums, const uint32_t (&step)[COUNT], float2 rows,
-                                       const float *columns) {
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        const float2 pair = ((const float2 *)columns)[i / 4 * 4 + lane_index() % 4];
-        sums[i] = fmaf(step_value<TYPES>(step[i]),
-                       __fmul_rn(i & 2 ? rows.y : rows.x, i & 1 ? pair.y : pair.x), sums[i]);
-    }
+    do {
+        ring.wait_empty(feeder.at);
+        a.copy(feeder.at.slot * scale_bytes);
+        b.copy(feeder.at.slot * scale_bytes);
+        arrive_after_copies((uint64_t *)__cvta_shared_to_generic(ring.full(feeder.at)));
+        ring.advance(feeder.at);
+    } while (--steps);
 }
 
 } // namespace hopper

@@ -7,17 +7,17 @@
 // type:
 //
 // Products(params)  Each thread has its own.
-//   feed(feeder, block)          Fills the block's stages.
+//   feed(feeder, block, ready)   Fills the block's stages, and calls `ready` before its first load.
 //   multiply(sums, block, chunk) Sums the block's slice for one chunk of weights.
 //   first_weight(), weights_apart()  Which of its warp's 16 weights a lane's two rows of sums are.
-//   start(block, share)          Loads what the lane will need to finish its share.
+//   has_loads(), start(block, share)  Loads what the lane will need to finish its share.
 //   empty_sum(), add(a, b)       Add up the slices.
 //   scale(z)                     Makes alpha times the real product, for one pair of rows after the other.
 //   quantise(y, block, share, row)  What follows the activation. False if y is still to be stored.
 #ifndef WEFT_CUDA_HOPPER_DECODE_BLOCK_CUH
 #define WEFT_CUDA_HOPPER_DECODE_BLOCK_CUH
 
-#include "cuda/hopper/feeder.cuh"
+#include "cuda/hopper/box_stream.cuh"
 #include "cuda/hopper/half_element.cuh"
 
 namespace hopper {
@@ -76,19 +76,30 @@ template <int N, class Products> struct DecodeBlock {
         stages.init(chunks * GROUP_WARPS);
     }
 
+    __device__ void wait_for_previous() const {
+        cudaGridDependencySynchronize();
+        if (!params.delays_next) cudaTriggerProgrammaticLaunchCompletion();
+    }
+
+    template <class Ready> __device__ void feed_lines(Feeder &feeder, Ready ready) const {
+        feeder.has_lines() ? stream_boxes<true>(feeder, corner, first_step, end_step, ready) : ready();
+    }
+
     __device__ void feed(const hopper_maps &maps) const {
         Feeder feeder{stages, maps, warp};
         const bool has_weights = warp / 2 == HOPPER_LEFT, is_early = has_weights && params.loads_early;
         if (has_weights)
             Series(stages, maps, warp, corner)
                 .prefetch(first_step, min(first_step + params.prefetched_steps, end_step));
-        if (!is_early) follow_previous_kernel();
-        products.feed(feeder, *this);
+        products.feed(feeder, *this, [&] {
+            if (!is_early) wait_for_previous();
+        });
         feeder.finish();
-        if (is_early) follow_previous_kernel();
+        if (is_early) wait_for_previous();
+        if (warp == 0) cudaTriggerProgrammaticLaunchCompletion();
     }
 
-    __device__ void multiply() const {
+    __device__ __forceinline__ void multiply() const {
         const int chunk = warp / GROUP_WARPS - 1, lane = lane_index();
         float sums[1][N / 2] = {};
         products.multiply(sums, *this, chunk);
@@ -160,16 +171,27 @@ template <int N, class Products> struct DecodeBlock {
     __device__ Share share_of_lane() const {
         const hopper_half_output &output = params.output;
         const bool in_halves = output.gate && !gates_alternate(output);
-        Share share;
+        Share share = {};
         share.chunk = corner.tiles[HOPPER_LEFT] * chunks + (warp & (chunks - 1));
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             share.places[i] = in_halves ? lane_index() + i * HOPPER_HALF_CHUNK
                                         : 2 * lane_index() + (i ^ (output.gate == WEFT_GATE_ODD));
             share.columns[i] = column_of_z(output, share.chunk, share.places[i]);
-            share.biases[i] = load_addend(output.bias, 0, share.columns[i]);
         }
         return share;
+    }
+
+    // Without such loads, a multiplier is all set by the time the previous kernel ends.
+    __device__ void load_for(Share &share) {
+        const hopper_half_output &output = params.output;
+        if (!(output.bias.type | output.c.type | products.has_loads())) return;
+        cudaGridDependencySynchronize();
+#pragma unroll
+        for (int i = 0; i < 2; i++)
+            share.biases[i] = load_addend(output.bias, 0, share.columns[i]);
+        products.start(*this, share);
+        if (output.c.type) prefetch_c(share);
     }
 
     __device__ int column_of_d(const Share &share) const {
@@ -230,19 +252,19 @@ template <int N, class Products> struct DecodeBlock {
         store_row(share, first_row + 1, z[1], z[3]);
     }
 
-    __device__ void run(const hopper_maps &maps) {
+    __device__ __forceinline__ void run(const hopper_maps &maps) {
         if (warp == 0) init();
         if (warp / HOPPER_SIDES == 1) prefetch_map(stages, maps, warp % HOPPER_SIDES);
         __syncthreads();
         // No block may hear from another before its barriers exist.
         const bool feeds = warp < GROUP_WARPS;
         if (slices() > 1) arrive_at_cluster();
-        feeds ? feed(maps) : follow_previous_kernel();
+        if (feeds) feed(maps);
         if (slices() > 1) wait_for_cluster();
-        const Share share = share_of_lane();
-        products.start(*this, share);
-        if (params.output.c.type) prefetch_c(share);
+        Share share = share_of_lane();
+        load_for(share);
         if (!feeds) multiply();
+        cudaGridDependencySynchronize();
         if (slices() == 1)
             __syncthreads();
         else

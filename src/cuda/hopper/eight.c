@@ -23,8 +23,8 @@ static bool has_block_scales(const problem *p) {
     return scale_runs_along_k(p, SLOT_SCALE_A) || scale_runs_along_k(p, SLOT_SCALE_B);
 }
 
-static bool changes_within_steps(const problem *p, slot which) {
-    return scale_runs_along_k(p, which) && scale_by_lines(p, which).block_cols % HOPPER_LINE_BYTES;
+static bool has_other_steps(const problem *p, slot which) {
+    return scale_runs_along_k(p, which) && scale_by_lines(p, which).block_cols != HOPPER_LINE_BYTES;
 }
 
 static const char *why_not(const problem *p, const device_model *model) {
@@ -34,8 +34,8 @@ static const char *why_not(const problem *p, const device_model *model) {
     if (p->routine != ROUTINE_MATMUL || !takes_types ||
         (p->arithmetic != ARITHMETIC_F32 && p->arithmetic != ARITHMETIC_I32))
         return "it multiplies two matrices of i8, or two of e4m3 or e5m2";
-    if (changes_within_steps(p, SLOT_SCALE_A) || changes_within_steps(p, SLOT_SCALE_B))
-        return "its scales may change along k only after a multiple of 128 terms";
+    if (has_other_steps(p, SLOT_SCALE_A) || has_other_steps(p, SLOT_SCALE_B))
+        return "its scales may change along k only in blocks of 128";
     return NULL;
 }
 
@@ -103,6 +103,8 @@ bool hopper_plan_scales(const problem *core, const hopper_side_request requests[
     enum { WARP_LANES = 32, PIECE_SCALES = HOPPER_PIECE_BYTES / sizeof(float) };
     // Panels along k add to D, which for i32 the kernels can't.
     if (core->operands[SLOT_D].type == WEFT_I32 && has(core, SLOT_C)) return false;
+    // The feeder takes lines that are eight apart to start equally far into their pieces.
+    if (stages->shifted_lines && stages->sides[HOPPER_LEFT].line_stride % 2) return false;
     if (!has_block_scales(core)) return true;
     if (stages->shifted_lines) return false; // No warp is left to bring the scales.
     int a_side = requests[HOPPER_LEFT].operand == SLOT_A ? HOPPER_LEFT : HOPPER_RIGHT;
@@ -138,8 +140,7 @@ static hopper_scales scales_of(const problem *p, slot which, bool along_k) {
                            .head_stride = o.head_stride,
                            .line_stride = o.row_stride,
                            .k_stride = o.col_stride,
-                           .lines = hopper_divisor_of((uint32_t)o.block_rows),
-                           .steps = hopper_divisor_of((uint32_t)o.block_cols / HOPPER_LINE_BYTES)};
+                           .lines = hopper_divisor_of((uint32_t)o.block_rows)};
 }
 
 hopper_eight hopper_eight_of(const problem *core, int a_side) {
@@ -207,9 +208,16 @@ weft_status hopper_pack_bytes(const queue *q, const problem *p, CUfunction pack,
     for (int which = 0; which < HOPPER_SIDES; which++)
         if (feed->packed_bytes[which])
             params.sides[which] = byte_side(p, &feed->originals[which], &feed->stages.sides[which]);
-    int64_t blocks = smaller(params.sides[HOPPER_LEFT].squares + params.sides[HOPPER_RIGHT].squares,
-                             q->device->model.processors);
-    return hopper_launch(q, pack,
-                         (hopper_geometry){(unsigned)blocks, 1, 1, HOPPER_PACK_THREADS, PACK_SHARED_BYTES, 1},
-                         (void *[]){&params});
+    // With little to do, blocks are small enough for the matmul's to start beside them.
+    int64_t squares = params.sides[HOPPER_LEFT].squares + params.sides[HOPPER_RIGHT].squares;
+    int64_t blocks = smaller(squares, q->device->model.processors), of_block = divide_up(squares, blocks);
+    unsigned groups = (unsigned)smaller(of_block, HOPPER_BYTE_PACK_GROUPS),
+             buffers = of_block > groups ? 2 * groups : groups;
+    hopper_geometry size = {(unsigned)blocks,
+                            1,
+                            1,
+                            groups * HOPPER_PACK_THREADS / HOPPER_BYTE_PACK_GROUPS,
+                            buffers * HOPPER_BYTE_PACK_BUFFER,
+                            1};
+    return hopper_launch(q, pack, size, (void *[]){&params});
 }

@@ -1,7 +1,7 @@
 // fp8 and int8 matmul for few rows or few tiles. The weights pass through registers, where those that don't
 // run along k are transposed, and each step's sums are added up outside the tensor cores.
-#include "cuda/hopper/block_scales.cuh"
 #include "cuda/hopper/decode_block.cuh"
+#include "cuda/hopper/eight_steps.cuh"
 
 namespace hopper {
 
@@ -9,93 +9,107 @@ constexpr int WARP_WEIGHTS = 16;
 
 // A warpgroup's products of 64 weights by N rows.
 template <int N> struct WeightMultiplier : StageReader {
-    static constexpr int PART = N < 64 ? N : 64;
-    using Weights = uint32_t[STEP_PRODUCTS][4];
+    static constexpr int TURNED_PART = N < 64 ? N : 64;
 
-    const bool integer_sums, is_turned = !stages.layout.sides[HOPPER_LEFT].k_major;
-    const int first_of_warp = first_block * PRODUCT_ROWS + threadIdx.x % WARPGROUP / WARP * WARP_WEIGHTS;
-
-    __device__ uint32_t piece_at(int line, int piece) const {
-        return shared_address(stages.side_at(at, HOPPER_LEFT)) + line * HOPPER_LINE_BYTES +
-               (piece ^ line % LINE_PIECES) * HOPPER_PIECE_BYTES;
-    }
-
-    __device__ void load_weights(Weights &weights) const {
-#pragma unroll
-        for (int i = 0; i < STEP_PRODUCTS; i++)
-            asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(weights[i][0]), "=r"(weights[i][1]), "=r"(weights[i][2]), "=r"(weights[i][3])
-                         : "r"(piece_at(first_of_warp + lane_index() % WARP_WEIGHTS,
-                                        2 * i + lane_index() / WARP_WEIGHTS))
-                         : "memory");
-    }
+    const int own_weight; // The lane's first among the warpgroup's.
+    const ByteSteps ring = {*this, own_weight, lane_index() % 4 * 2};
 
     // A transposing load of 16-bit values gives a lane two terms of two neighbouring weights. It takes terms
     // 4t and 4t + 1 from one matrix and the next two from another. For t from 2 on, the matrices change
     // roles, so that each has eight different swizzles.
-    __device__ void load_turned_weights(Weights &weights) const {
-        const int lane = lane_index(), row = lane % 8;
+    __device__ uint32_t first_turned_piece() const {
+        const int lane = lane_index(), row = lane % 8,
+                  piece = (first_block * PRODUCT_ROWS + own_weight) / WARP_WEIGHTS;
         const int line = lane / 16 * 16 + row / 2 * 4 + (lane / 8 % 2 ^ row / 4) * 2 + row % 2;
-        const uint32_t first_weight = lane & 2 ? 0x2064 : 0x6420, second_weight = first_weight + 0x1111;
+        return shared_address(stages.side_at({}, HOPPER_LEFT)) + line * HOPPER_LINE_BYTES +
+               (piece ^ line % LINE_PIECES) * HOPPER_PIECE_BYTES;
+    }
+
+    __device__ static void load_turned(LeftWords &weights, uint32_t piece, uint32_t even_bytes) {
 #pragma unroll
         for (int i = 0; i < STEP_PRODUCTS; i++) {
             uint32_t pairs[4];
             asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                          : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
-                         : "r"(piece_at(line, first_of_warp / WARP_WEIGHTS) +
-                               i * BYTE_PRODUCT_TERMS * HOPPER_LINE_BYTES)
+                         : "r"(piece + i * BYTE_PRODUCT_TERMS * HOPPER_LINE_BYTES)
                          : "memory");
 #pragma unroll
             for (int j = 0; j < 4; j++)
-                weights[i][j] = __byte_perm(pairs[j & 2], pairs[j | 1], j % 2 ? second_weight : first_weight);
+                weights[i][j] = __byte_perm(pairs[j & 2], pairs[j | 1], even_bytes + j % 2 * 0x1111);
         }
+#pragma unroll
+        for (auto &product : weights)
+            pin(product);
     }
 
-    template <int TYPES>
-    __device__ void add_part(float *sums, const uint32_t (&part)[PART / 2], int2 own, int first_row) const {
-        if (TYPES == HOPPER_I8_I8 && integer_sums) {
+    template <int TYPES, int COUNT>
+    __device__ void add_part(float *sums, const uint32_t (&part)[COUNT], StageCursor from, int apart,
+                             int first_row = 0) const {
+        if (ring.scale_bytes)
+            return ring.add_scaled<TYPES>(sums, part, from, ring.scales_of_rows(from, apart), first_row);
 #pragma unroll
-            for (int i = 0; i < PART / 2; i++)
-                sums[i] = add_integers(sums[i], __uint_as_float(part[i]));
-        } else if (stages.layout.scale_bytes) {
-            const float *scales = scales_at(stages, at, HOPPER_LEFT) + first_of_warp;
-            add_scaled_step<TYPES>(sums, part, {scales[own.x], scales[own.y]},
-                                   scales_at(stages, at, HOPPER_RIGHT) + first_row);
-        } else {
-#pragma unroll
-            for (int i = 0; i < PART / 2; i++)
-                sums[i] = __fadd_rn(sums[i], step_value<TYPES>(part[i]));
-        }
+        for (int i = 0; i < COUNT; i++)
+            sums[i] = (TYPES == HOPPER_I8_I8 ? add_integers : add_floats)(sums[i], __uint_as_float(part[i]));
     }
 
-    // `own` has the lane's two weights among the warp's.
-    template <int TYPES> __device__ void multiply(float (&sums)[N / 2], int steps, int2 own) {
+    template <int TYPES> __device__ void add_turned_steps(float (&sums)[N / 2], int steps, bool shifts) {
+        const uint32_t first_piece = held(first_turned_piece()),
+                       even_bytes = held(lane_index() & 2 ? 0x2064 : 0x6420);
 #pragma unroll 1
         do {
-            stages.wait_full(at);
-            if (stages.layout.shifted_lines) {
+            ring.wait_full(at);
+            if (shifts) {
+                // The weights are in every line, and the other multiplier shifts half of those.
                 shift_lines();
-                // Turned weights are in every line, and the other multiplier has shifted half of those.
-                if (is_turned) NamedBarrier<2 * WARPGROUP>{SHIFT_BARRIER + 2}.sync();
+                NamedBarrier<2 * WARPGROUP>{SHIFT_BARRIER + 2}.sync();
             }
-            Weights weights;
-            is_turned ? load_turned_weights(weights) : load_weights(weights);
+            LeftWords weights;
+            load_turned(weights, first_piece + at.slot * ring.stage_pieces * HOPPER_PIECE_BYTES, even_bytes);
 #pragma unroll
-            for (auto &product : weights)
-                pin(product);
-#pragma unroll
-            for (int row = 0; row < N; row += PART) {
-                uint32_t part[PART / 2];
-                start_step<PART, TYPES>(
-                    part, [&](int i) -> auto & { return weights[i]; },
-                    [&](int i) { return describe(HOPPER_RIGHT, row / PRODUCT_ROWS, i); });
+            for (int row = 0; row < N; row += TURNED_PART) {
+                uint32_t part[TURNED_PART / 2];
+                start_step<TYPES>(part, weights, ring.right(at, row));
                 wait_for_step(part);
-                add_part<TYPES>(sums + row / 2, part, own, row);
+                add_part<TYPES>(sums + row / 2, part, at, 1, row);
             }
-            __syncwarp();
-            stages.mark_empty(first_empty, at.slot);
-            stages.advance(at);
+            ring.release(at);
+            ring.advance(at);
         } while (--steps);
+    }
+
+    template <int TYPES> __device__ StageCursor start_stage(uint32_t (&part)[N / 2], bool shifts) {
+        const StageCursor started = at;
+        ring.wait_full(at);
+        if (shifts) shift_lines();
+        start_step<TYPES>(part, ring.left(at), ring.right(at));
+        ring.advance(at);
+        return started;
+    }
+
+    template <int TYPES, int LATER>
+    __device__ void end_stage(float (&sums)[N / 2], uint32_t (&part)[N / 2], StageCursor started) const {
+        wait_for_step<LATER>(part);
+        add_part<TYPES>(sums, part, started, 8);
+        ring.release(started);
+    }
+
+    template <int TYPES> __device__ __forceinline__ void multiply(float (&sums)[N / 2], int steps) {
+        const bool shifts = kept(stages.layout.shifted_lines);
+        if (!stages.layout.sides[HOPPER_LEFT].k_major) return add_turned_steps<TYPES>(sums, steps, shifts);
+            // A step is mostly latency, so two go at once where the registers allow.
+#pragma unroll 1
+        for (; (N <= 16 || N == 64) && !shifts && steps >= 2; steps -= 2) {
+            uint32_t parts[2][N / 2];
+            const StageCursor first = start_stage<TYPES>(parts[0], false),
+                              second = start_stage<TYPES>(parts[1], false);
+            end_stage<TYPES, 1>(sums, parts[0], first);
+            end_stage<TYPES, 0>(sums, parts[1], second);
+        }
+#pragma unroll 1
+        for (; steps; steps--) {
+            uint32_t part[N / 2];
+            end_stage<TYPES, 0>(sums, part, start_stage<TYPES>(part, shifts));
+        }
     }
 };
 
@@ -108,13 +122,15 @@ template <int N> struct EightDecode {
     int turn = 0;
     uint32_t peak = 0;
 
-    template <class Block> __device__ void feed(Feeder &feeder, const Block &block) const {
+    template <class Block, class Ready>
+    __device__ void feed(Feeder &feeder, const Block &block, Ready ready) const {
         const ScaledTile tile = {block.corner, block.row, params.output.m,
                                  block.corner.tiles[HOPPER_LEFT] * block.chunks};
         if (feeds_scales<HOPPER_RIGHT>(feeder))
-            feed_scales<HOPPER_RIGHT>(feeder, params, tile, block.first_step, block.end_step);
-        else if (feeder.has_lines())
-            feeder.feed<true>(block.corner, block.first_step, block.end_step);
+            feed_scales<HOPPER_RIGHT, N, HOPPER_MAX_SIDE_SCALES>(feeder, params, tile, block.first_step,
+                                                                 block.end_step, ready);
+        else
+            block.feed_lines(feeder, ready);
     }
 
     __device__ int first_weight() const {
@@ -125,15 +141,18 @@ template <int N> struct EightDecode {
     }
 
     template <class Block>
-    __device__ void multiply(float (&sums)[1][N / 2], const Block &block, int chunk) const {
-        WeightMultiplier<N> multiplier{{block.stages, chunk}, eight.integer_sums != 0};
+    __device__ __forceinline__ void multiply(float (&sums)[1][N / 2], const Block &block, int chunk) const {
+        WeightMultiplier<N> multiplier{{block.stages, chunk},
+                                       block.warp % GROUP_WARPS * WARP_WEIGHTS + first_weight()};
         multiplier.enter_matrix(block.corner);
         with_types(eight.types, [&](auto types) {
-            multiplier.template multiply<types.value>(sums[0], block.end_step - block.first_step,
-                                                      {first_weight(), first_weight() + weights_apart()});
+            multiplier.template multiply<types.value>(sums[0], block.end_step - block.first_step);
         });
     }
 
+    __device__ bool has_loads() const {
+        return eight.scales_sums | eight.quantises;
+    }
     template <class Block, class Share> __device__ void start(const Block &block, const Share &share) {
         const int row = block.first_row_of(block.pair_in_turn(lane_index() / 2)) + lane_index() % 2;
         const auto load = [&](const hopper_scales &scales, int line, float &to) {

@@ -38,8 +38,12 @@ __device__ inline float add_integers(float first, float second) {
     return __uint_as_float(__float_as_uint(first) + __float_as_uint(second));
 }
 
+__device__ inline float add_floats(float first, float second) {
+    return __fadd_rn(first, second);
+}
+
 __device__ inline float add_sums(const hopper_eight &eight, float first, float second) {
-    return eight.integer_sums ? add_integers(first, second) : __fadd_rn(first, second);
+    return eight.integer_sums ? add_integers(first, second) : add_floats(first, second);
 }
 
 __device__ inline float from_integer(float sum) {

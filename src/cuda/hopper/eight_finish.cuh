@@ -27,7 +27,7 @@ struct ByteFinisher {
 
     const hopper_eight &eight;
     const hopper_half_output &output;
-    KeptScales &kept;
+    KeptScales &scales;
     uint32_t peaks[2]; // Of the lane's rows in this tile.
 
     // They arrive during the products, and take no registers.
@@ -37,13 +37,13 @@ struct ByteFinisher {
         NamedBarrier<WARPGROUP>{KEPT_SCALES_BARRIER + block}.sync();
 #pragma unroll
         for (int place = 0; place < N; place += WARPGROUP)
-            copy_scale(kept.b + place + thread,
+            copy_scale(shared_address(scales.b + place + thread),
                        scale_at(eight.b, batch, head, tile.column_at(output, place + thread)));
         const int in_block = thread % PRODUCT_ROWS, row = tile.row_at(block * PRODUCT_ROWS + in_block);
         if (thread < PRODUCT_ROWS)
-            copy_scale(kept.a + in_block, scale_at(eight.a, batch, head, row));
+            copy_scale(shared_address(scales.a + in_block), scale_at(eight.a, batch, head, row));
         else
-            copy_scale(kept.d + in_block, scale_at(eight.d, batch, head, row));
+            copy_scale(shared_address(scales.d + in_block), scale_at(eight.d, batch, head, row));
     }
 
     __device__ void start(int block) {
@@ -54,7 +54,7 @@ struct ByteFinisher {
     }
 
     __device__ void apply_scales(Values &z, const float2 *columns) const {
-        const float alpha = output.alpha, rows[] = {kept.a[row_in_block()], kept.a[row_in_block() + 8]};
+        const float alpha = output.alpha, rows[] = {scales.a[row_in_block()], scales.a[row_in_block() + 8]};
         const auto apply = [&](auto scale) {
 #pragma unroll
             for (int i = 0; i < CHUNK_VALUES; i++) {
@@ -77,7 +77,7 @@ struct ByteFinisher {
 #pragma unroll
             for (float &sum : z)
                 sum = from_integer(sum);
-        if (eight.scales_sums) return apply_scales(z, (const float2 *)(kept.b + chunk * HOPPER_CHUNK));
+        if (eight.scales_sums) return apply_scales(z, (const float2 *)(scales.b + chunk * HOPPER_CHUNK));
         if (output.alpha != 1)
 #pragma unroll
             for (float &sum : z)
@@ -167,7 +167,7 @@ struct ByteFinisher {
         if (!eight.quantises) return false;
         if (eight.amax.type) find_peaks(y, chunk, is_last);
         if (eight.d.address) {
-            const Divisor rows[] = {Divisor(kept.d[row_in_block()]), Divisor(kept.d[row_in_block() + 8])};
+            const Divisor rows[] = {Divisor(scales.d[row_in_block()]), Divisor(scales.d[row_in_block() + 8])};
 #pragma unroll
             for (int i = 0; i < CHUNK_VALUES; i++)
                 y[i] = rows[i / 2 % 2].divide(y[i]);

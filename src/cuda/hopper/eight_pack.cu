@@ -107,9 +107,10 @@ __launch_bounds__(HOPPER_PACK_THREADS,
                   1) void weft_hopper_pack_bytes(const __grid_constant__ hopper_byte_pack_params params) {
     using namespace hopper;
     const int group = warp_index() / (GROUP_THREADS / WARP), thread = threadIdx.x % GROUP_THREADS;
+    const int groups = blockDim.x / GROUP_THREADS;
     const uint32_t all = params.sides[HOPPER_LEFT].squares + params.sides[HOPPER_RIGHT].squares,
-                   stride = gridDim.x * HOPPER_BYTE_PACK_GROUPS;
-    char *const buffers = &shared_memory<char>() + 2 * group * HOPPER_BYTE_PACK_BUFFER;
+                   stride = gridDim.x * groups;
+    char *const buffers = &shared_memory<char>() + group * HOPPER_BYTE_PACK_BUFFER;
     uint32_t index = group * gridDim.x + blockIdx.x;
     follow_previous_kernel();
     if (index < all) Square(params, index).load(buffers, thread);
@@ -118,9 +119,10 @@ __launch_bounds__(HOPPER_PACK_THREADS,
         asm volatile("cp.async.wait_all;" ::: "memory");
         NamedBarrier<GROUP_THREADS>{1 + group}.sync();
         if (index + stride < all)
-            Square(params, index + stride).load(buffers + (own ^ 1) * HOPPER_BYTE_PACK_BUFFER, thread);
+            Square(params, index + stride)
+                .load(buffers + (own ^ 1) * groups * HOPPER_BYTE_PACK_BUFFER, thread);
         const Square square(params, index);
-        const char *buffer = buffers + own * HOPPER_BYTE_PACK_BUFFER;
+        const char *buffer = buffers + own * groups * HOPPER_BYTE_PACK_BUFFER;
         square.side.transposes ? square.store_transposed(buffer, thread)
                                : square.store_aligned(buffer, thread);
     }

@@ -26,7 +26,7 @@ typedef enum {
 typedef struct {
     uint64_t address; // 0 if all are 1.
     int64_t batch_stride, head_stride, line_stride, k_stride;
-    hopper_divisor lines, steps; // That share a scale.
+    hopper_divisor lines; // That share a scale.
 } hopper_scales;
 
 typedef struct {

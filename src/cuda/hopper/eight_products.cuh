@@ -6,9 +6,8 @@
 #ifndef WEFT_CUDA_HOPPER_EIGHT_PRODUCTS_CUH
 #define WEFT_CUDA_HOPPER_EIGHT_PRODUCTS_CUH
 
-#include "cuda/hopper/block_scales.cuh"
 #include "cuda/hopper/eight_finish.cuh"
-#include "cuda/hopper/eight_wgmma.cuh"
+#include "cuda/hopper/eight_steps.cuh"
 #include "cuda/hopper/tile_worker.cuh"
 
 namespace hopper {
@@ -41,9 +40,10 @@ template <int N> struct EightProducts : StageReader {
     __device__ static void feed(Feeder &feeder, const Params &params, const Item &item) {
         const int end = item.first_step + item.steps;
         if (feeds_scales<HOPPER_LEFT>(feeder))
-            feed_scales<HOPPER_LEFT>(feeder, params, tile_of(item), item.first_step, end);
+            feed_scales<HOPPER_LEFT, HOPPER_TILE_ROWS, IS_NARROW ? N : N / HOPPER_HALF_CHUNK>(
+                feeder, params, tile_of(item), item.first_step, end, [] {});
         else if (feeder.has_lines())
-            feeder.feed<false>(item.corner, item.first_step, end);
+            stream_boxes<false>(feeder, item.corner, item.first_step, end, [] {});
     }
 
     __device__ void add_integer_steps(Sums &sums, int steps) {
@@ -60,39 +60,27 @@ template <int N> struct EightProducts : StageReader {
             sums[0][i] = __uint_as_float(integers[0][i]);
     }
 
-    template <int TYPES> __device__ void start_part(uint32_t (&part)[PART / 2], int column) const {
-        start_step<PART, TYPES>(
-            part, [&](int i) { return describe(HOPPER_LEFT, first_block, i); },
-            [&](int i) { return describe(HOPPER_RIGHT, column / PRODUCT_ROWS, i); });
-    }
-
-    __device__ float2 row_scales() const {
-        const float *first = scales_at(stages, at, HOPPER_LEFT) + first_block * PRODUCT_ROWS + row_in_block();
-        return {first[0], first[8]};
-    }
-
     // Half a chunk of columns shares a scale. The factors are worked out while the tensor cores run.
-    template <int TYPES> __device__ void add_step_by_runs(float (&sums)[N / 2]) const {
-        constexpr int RUNS = PART / HOPPER_HALF_CHUNK;
+    template <int TYPES, bool IS_SCALED>
+    __device__ __forceinline__ void add_step_by_runs(float (&sums)[N / 2], const ByteSteps &ring) const {
+        float2 rows = {1, 1}, runs[N / HOPPER_CHUNK];
+        if (IS_SCALED) rows = ring.scales_of_rows(at);
+#pragma unroll
+        for (int i = 0; i < N / HOPPER_CHUNK; i++)
+            runs[i] = IS_SCALED ? ring.scales_of_columns(at, 2 * i) : float2{1, 1};
 #pragma unroll
         for (int column = 0; column < N; column += PART) {
             uint32_t part[PART / 2];
-            start_part<TYPES>(part, column);
-            float factors[2 * RUNS];
+            start_step<TYPES>(part, ring.left(at), ring.right(at, column));
+            float factors[2 * PART / HOPPER_HALF_CHUNK]; // By run, then row.
 #pragma unroll
-            for (float &factor : factors)
-                factor = 1;
-            if (stages.layout.scale_bytes) {
-                const float2 rows = row_scales();
-                const float *runs = scales_at(stages, at, HOPPER_RIGHT) + column / HOPPER_HALF_CHUNK;
-#pragma unroll
-                for (int i = 0; i < 2 * RUNS; i++)
-                    factors[i] = __fmul_rn(i % 2 ? rows.y : rows.x,
-                                           ((const float *)__builtin_assume_aligned(runs, 16))[i / 2]);
+            for (int i = 0; i < 2 * PART / HOPPER_HALF_CHUNK; i++) {
+                const float2 pair = runs[column / HOPPER_CHUNK + i / 4];
+                factors[i] = IS_SCALED ? __fmul_rn(i & 1 ? rows.y : rows.x, i & 2 ? pair.y : pair.x) : 1;
             }
-            pin(factors);
+            if (IS_SCALED) pin(factors);
             wait_for_step(part);
-            if (column + PART == N) stages.mark_empty(first_empty, at.slot);
+            if (column + PART == N) ring.release(at);
 #pragma unroll
             for (int i = 0; i < PART / 2; i++) {
                 float &sum = sums[column / 2 + i];
@@ -102,28 +90,35 @@ template <int N> struct EightProducts : StageReader {
         }
     }
 
-    template <int TYPES> __device__ void add_step_by_columns(float (&sums)[N / 2]) const {
+    template <int TYPES>
+    __device__ void add_step_by_columns(float (&sums)[N / 2], const ByteSteps &ring) const {
         uint32_t part[N / 2];
-        start_part<TYPES>(part, 0);
-        const float2 rows = row_scales();
+        const float2 rows = ring.scales_of_rows(at);
+        start_step<TYPES>(part, ring.left(at), ring.right(at));
         wait_for_step(part);
-        add_scaled_step<TYPES>(sums, part, rows, scales_at(stages, at, HOPPER_RIGHT));
-        __syncwarp();
-        stages.mark_empty(first_empty, at.slot);
+        ring.add_scaled<TYPES>(sums, part, at, rows);
+        ring.release(at);
     }
 
-    __device__ void add_float_steps(float (&sums)[N / 2], int steps) {
-        with_types(eight.types, [&](auto types) {
+    __device__ __forceinline__ void add_float_steps(float (&sums)[N / 2], int steps) {
+        const bool is_by_columns = IS_NARROW && eight.b_run == 1;
+        const ByteSteps ring(*this, row_in_block(), is_by_columns ? lane_index() % 4 * 2 : 0);
+        const auto for_each_step = [&](auto add_step) {
 #pragma unroll 1
             do {
-                stages.wait_full(at);
-                if constexpr (IS_NARROW)
-                    eight.b_run == 1 ? add_step_by_columns<types.value>(sums)
-                                     : add_step_by_runs<types.value>(sums);
-                else
-                    add_step_by_runs<types.value>(sums);
-                stages.advance(at);
+                ring.wait_full(at);
+                add_step();
+                ring.advance(at);
             } while (--steps > 0);
+        };
+        with_types(eight.types, [&](auto types) {
+            constexpr int TYPES = types.value;
+            if constexpr (IS_NARROW)
+                if (is_by_columns) return for_each_step([&] { add_step_by_columns<TYPES>(sums, ring); });
+            if constexpr (TYPES != HOPPER_I8_I8)
+                if (!ring.scale_bytes)
+                    return for_each_step([&] { add_step_by_runs<TYPES, false>(sums, ring); });
+            for_each_step([&] { add_step_by_runs<TYPES, true>(sums, ring); });
         });
     }
 

@@ -33,7 +33,9 @@ WGMMA_BYTE_TYPES(HOPPER_I8_I8, "s32.s8.s8", " ")
 #define WGMMA_LEFT "l"(left)
 template <int N, int TYPES, bool ADD>
 __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], uint64_t left, uint64_t right) {
-    static_assert(N % 64 == 0);
+    WGMMA_BYTES(8, "%4", "%0, %1, %2, %3", "%5, %6, %7%8", WGMMA_4_WORDS(0))
+    WGMMA_BYTES(16, "%8", "%0, %1, %2, %3, %4, %5, %6, %7", "%9, %10, %11%12", WGMMA_4_WORDS(0), WGMMA_4_WORDS(4))
+    WGMMA_BYTES(32, "%16", WGMMA_NAMES_32, "%17, %18, %19%20", WGMMA_16_WORDS(0))
     WGMMA_BYTES(64, "%32", WGMMA_NAMES_64, "%33, %34, %35%36", WGMMA_32_WORDS(0))
     WGMMA_BYTES(128, "%64", WGMMA_NAMES_128, "%65, %66, %67%68", WGMMA_32_WORDS(0), WGMMA_32_WORDS(32))
     WGMMA_BYTES(192, "%96", WGMMA_NAMES_192, "%97, %98, %99%100",
@@ -46,7 +48,6 @@ __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], uint64_t left, ui
 #define WGMMA_LEFT "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3])
 template <int N, int TYPES, bool ADD>
 __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], const uint32_t (&left)[4], uint64_t right) {
-    static_assert(N <= 64);
     WGMMA_BYTES(8, "%4", "%0, %1, %2, %3", "{%5, %6, %7, %8}, %9, %10%11", WGMMA_4_WORDS(0))
     WGMMA_BYTES(16, "%8", "%0, %1, %2, %3, %4, %5, %6, %7", "{%9, %10, %11, %12}, %13, %14%15",
                 WGMMA_4_WORDS(0), WGMMA_4_WORDS(4))
@@ -56,20 +57,31 @@ __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], const uint32_t (&
 #undef WGMMA_LEFT
 // clang-format on
 
+// A step of a left side in registers.
+using LeftWords = uint32_t[STEP_PRODUCTS][4];
+
+__device__ inline uint64_t side_of_product(uint64_t description, int i) {
+    return description >> 32 << 32 | (uint32_t)description + i * BYTE_PRODUCT_TERMS / HOPPER_PIECE_BYTES;
+}
+
+__device__ inline auto &side_of_product(const LeftWords &words, int i) {
+    return words[i];
+}
+
 // Starts one step's products from nothing: for fp8, the tensor cores keep too few bits to sum any more.
-// `left(i)` and `right(i)` give the sides of the i-th instruction.
-template <int N, int TYPES, class Left, class Right>
-__device__ inline void start_step(uint32_t (&sums)[N / 2], Left left, Right right) {
+template <int TYPES, int COUNT, class Left>
+__device__ inline void start_step(uint32_t (&sums)[COUNT], const Left &left, uint64_t right) {
     begin_products();
-    multiply_bytes<N, TYPES, false>(sums, left(0), right(0));
+    multiply_bytes<2 * COUNT, TYPES, false>(sums, side_of_product(left, 0), right);
 #pragma unroll
     for (int i = 1; i < STEP_PRODUCTS; i++)
-        multiply_bytes<N, TYPES, true>(sums, left(i), right(i));
+        multiply_bytes<2 * COUNT, TYPES, true>(sums, side_of_product(left, i), side_of_product(right, i));
     commit_products();
 }
 
-template <int COUNT> __device__ inline void wait_for_step(uint32_t (&sums)[COUNT]) {
-    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+// LATER steps may still be under way.
+template <int LATER = 0, int COUNT> __device__ inline void wait_for_step(uint32_t (&sums)[COUNT]) {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(LATER) : "memory");
     pin(sums);
 }
 
@@ -80,7 +92,7 @@ template <int TYPES> __device__ inline float step_value(uint32_t sum) {
 template <int VALUE> struct Constant { static constexpr int value = VALUE; };
 
 // A loop over the steps is short, so a kernel has a copy for each pair of types, and they share all else.
-template <class Loop> __device__ inline void with_types(int types, Loop loop) {
+template <class Loop> __device__ __forceinline__ void with_types(int types, Loop loop) {
     switch (types) {
     case HOPPER_E4M3_E4M3: return loop(Constant<HOPPER_E4M3_E4M3>{});
     case HOPPER_E4M3_E5M2: return loop(Constant<HOPPER_E4M3_E5M2>{});

@@ -1,6 +1,6 @@
-// The solver of half_decode.cu.
-#include "cuda/hopper/half.h"
-#include "cuda/hopper/half_estimate.h"
+// The solver of half_decode.cu and eight_decode.cu.
+#include "cuda/hopper/eight.h"
+#include "cuda/hopper/eight_estimate.h"
 #include "cuda/hopper/launch.h"
 #include "cuda/hopper/offers.h"
 
@@ -15,7 +15,6 @@ enum {
     SM_SHARED_BYTES = 228 * 1024,
     RESERVED_SHARED_BYTES = 1024, // For each block.
     FEWEST_STAGES = 3,
-    PREFETCHED_START_BYTES = 4 << 20, // Of a B that is too large to be prefetched whole.
 };
 
 static const setting_choice ROW_CHOICES[] = {{"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}, {"128", 128}, {0}};
@@ -34,6 +33,16 @@ typedef struct {
     double blocks;
 } decode_plan;
 
+static bool has_bytes(const problem *p) {
+    return hopper_value_bytes(p) == 1;
+}
+
+// 0 if any number will do.
+static int required_slices(const problem *p) {
+    if (!p->invariant) return 0;
+    return has_bytes(p) ? hopper_eight_invariant_slices(p) : hopper_invariant_slices(p->n, p->k);
+}
+
 static double blocks_for(const problem *p, const int64_t *values) {
     double tiles = (double)divide_up(p->m, values[ROWS]) * (double)divide_up(p->n, values[COLUMNS]);
     return tiles * (double)values[SLICES] * (double)p->batches * (double)p->heads;
@@ -41,10 +50,10 @@ static double blocks_for(const problem *p, const int64_t *values) {
 
 static bool make_plan(const problem *p, const device_model *model, const int64_t *values, decode_plan *plan) {
     int rows = (int)values[ROWS], columns = (int)values[COLUMNS], slices = (int)values[SLICES];
-    int64_t steps = hopper_half_steps(p->k);
+    int64_t steps = hopper_steps(p);
     plan->slice_steps = (int)divide_up(steps, slices);
     if ((int64_t)plan->slice_steps * (slices - 1) >= steps) return false; // The last slice would be empty.
-    if (p->invariant && slices != hopper_invariant_slices(p->n, p->k)) return false;
+    if (required_slices(p) && slices != required_slices(p)) return false;
     int64_t across = divide_up(p->n, columns) * slices, down = divide_up(p->m, rows);
     plan->blocks = blocks_for(p, values);
     if (down > MAX_GRID_SIDE) return false;
@@ -53,6 +62,7 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     const hopper_side_request sides[] = {{SLOT_B, columns, false, down == 1, values[SHIFT]},
                                          {SLOT_A, rows, false, false, false}};
     if (!hopper_plan_feed(p, sides, &plan->feed)) return false;
+    if (has_bytes(p) && !hopper_plan_scales(p, sides, &plan->feed.stages)) return false;
     plan->inbox_pairs = (int)divide_up(divide_up(smaller(rows, p->m), 2), slices);
     int64_t inbox_bytes = (int64_t)slices * plan->inbox_pairs * columns * 2 * (int64_t)sizeof(float);
     int64_t own_bytes = round_up(HOPPER_BARRIER_BYTES + inbox_bytes, HOPPER_SWIZZLE_BYTES);
@@ -70,10 +80,15 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     return true;
 }
 
+static int registers_of_thread(const problem *p, int64_t rows) {
+    if (has_bytes(p)) return rows == 128 ? 168 : rows == 64 ? 128 : 80;
+    return rows == 128 ? 96 : 64;
+}
+
 static bool estimate_decode(const problem *p, const device_model *model, const int64_t *values, estimate *e) {
     decode_plan plan;
     if (!make_plan(p, model, values, &plan)) return false;
-    int64_t registers = (int64_t)plan.size.threads * (values[ROWS] == 128 ? 96 : 64);
+    int64_t registers = (int64_t)plan.size.threads * registers_of_thread(p, values[ROWS]);
     hopper_decode_shape shape = {
         .rows = (int)values[ROWS],
         .columns = (int)values[COLUMNS],
@@ -82,7 +97,7 @@ static bool estimate_decode(const problem *p, const device_model *model, const i
         .resident = (int)smaller(SM_SHARED_BYTES / (plan.size.shared_bytes + RESERVED_SHARED_BYTES),
                                  SM_REGISTERS / registers),
         .blocks = plan.blocks};
-    *e = hopper_decode_estimate(p, model, &plan.feed, shape);
+    *e = (has_bytes(p) ? hopper_eight_decode_estimate : hopper_decode_estimate)(p, model, &plan.feed, shape);
     return true;
 }
 
@@ -91,7 +106,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     switch (index) {
     case ROWS: return value >= smaller(p->m, 64) && (value == 8 || value < 2 * p->m);
     case SLICES:
-        if (p->invariant) return value == hopper_invariant_slices(p->n, p->k);
+        if (required_slices(p)) return value == required_slices(p);
         return value == 1 || (value != 5 && value != 7 && blocks_for(p, values) <= 3 * model->processors);
     case RESIDENT:
         return value == 2 || values[ROWS] >= 64 || hopper_leaves_room(blocks_for(p, values), model);
@@ -103,17 +118,27 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
 static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_decode};
 
 static const char *state_needs(const problem *p, const device_model *model, int fit, needs *n) {
-    const char *declined = hopper_half_needs(p, model, fit, n);
+    const char *declined = (has_bytes(p) ? hopper_eight_needs : hopper_half_needs)(p, model, fit, n);
     n->max_batches = MAX_GRID_SIDE / larger(p->heads, 1);
     return declined ? declined : n->max_batches ? NULL : "it takes at most 65535 heads";
 }
 
-// The steps of B that each block asks L2 for, before the previous kernel has ended.
+static bool is_invariant(const problem *p, const device_model *model) {
+    return has_bytes(p) ? hopper_eight_is_invariant(p, model) : hopper_half_is_invariant(p, model);
+}
+
+static double weight_bytes(const problem *p) {
+    return hopper_value_bytes(p) * (double)p->n * (double)p->k * (double)(p->batches * p->heads);
+}
+
+// The steps of B that each block asks L2 for, before the previous kernel has ended. Of a large B, that is as
+// much as memory brings between one kernel's last load and the next one's first.
 static int32_t prefetched_steps(const problem *p, const device_model *model, const decode_plan *plan,
                                 int64_t columns) {
+    const double most_bytes = 12.6e6, most_share = p->m > 32 ? 0.35 : 0.5;
     double step_bytes = fmin(plan->blocks, 2 * model->processors) * (double)columns * HOPPER_LINE_BYTES;
-    double all = 2 * (double)p->n * (double)p->k * (double)(p->batches * p->heads);
-    return all < HOPPER_PREFETCHED_BYTES ? plan->slice_steps : (int32_t)(PREFETCHED_START_BYTES / step_bytes);
+    if (weight_bytes(p) < HOPPER_PREFETCHED_BYTES) return plan->slice_steps;
+    return (int32_t)lround(fmin(most_bytes, most_share * weight_bytes(p)) / step_bytes);
 }
 
 static const char *make_offer(const problem *core, const device_model *model, offer *o) {
@@ -126,12 +151,13 @@ static int list_variants(const queue *q, const problem *core, const offer *base,
 }
 
 static weft_status prepare(const queue *q, const problem *core, offer *o, void **state) {
-    (void)core;
-    extern const unsigned char hopper_half_decode[];
-    static cuda_module module = {.image = hopper_half_decode};
+    extern const unsigned char hopper_half_decode[], hopper_eight_decode[];
+    static cuda_module halves = {.image = hopper_half_decode}, bytes = {.image = hopper_eight_decode};
     char name[48];
-    (void)snprintf(name, sizeof name, "weft_hopper_decode_%d", (int)o->settings.values[ROWS]);
-    return hopper_half_load(q, &module, name, o, state);
+    (void)snprintf(name, sizeof name, "weft_hopper_decode_%s%d", has_bytes(core) ? "bytes_" : "",
+                   (int)o->settings.values[ROWS]);
+    return has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
+                           : hopper_half_load(q, &halves, name, o, state);
 }
 
 static weft_status run(const queue *q, const problem *core, const offer *o, void *state) {
@@ -143,17 +169,23 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
     TRY(hopper_start_feed(q, core, kernels->pack, &plan.feed, &maps));
     bool loads_early =
         core->constant && !plan.feed.stages.shifted_lines && !plan.feed.packed_bytes[HOPPER_LEFT];
-    hopper_decode_params params = {
+    struct {
+        hopper_decode_params decode;
+        hopper_eight eight; // The 16-bit kernels don't take it.
+    } params;
+    params.decode = (hopper_decode_params){
         .stages = plan.feed.stages,
-        .steps = (int32_t)hopper_half_steps(core->k),
+        .steps = (int32_t)hopper_steps(core),
         .slice_steps = plan.slice_steps,
         .slices = hopper_divisor_of((uint32_t)o->settings.values[SLICES]),
         .heads = hopper_divisor_of((uint32_t)core->heads),
         .loads_early = loads_early,
         .prefetched_steps =
             loads_early ? 0 : prefetched_steps(core, &q->device->model, &plan, o->settings.values[COLUMNS]),
+        .delays_next = !loads_early && weight_bytes(core) >= HOPPER_PREFETCHED_BYTES,
         .inbox_pairs = plan.inbox_pairs,
-        .output = hopper_half_output_of(core)};
+        .output = has_bytes(core) ? hopper_eight_output_of(core) : hopper_half_output_of(core)};
+    if (has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_RIGHT);
     return hopper_launch(q, kernels->matmul, plan.size, (void *[]){&params, &maps});
 }
 
@@ -162,7 +194,7 @@ const solver hopper_decode_solver = {.name = "hopper-decode",
                                      .settings = SETTINGS,
                                      .needs = state_needs,
                                      .estimate = make_offer,
-                                     .is_invariant = hopper_half_is_invariant,
+                                     .is_invariant = is_invariant,
                                      .variants = list_variants,
                                      .prepare = prepare,
                                      .run = run,

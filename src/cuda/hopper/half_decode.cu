@@ -8,8 +8,9 @@ template <int N> struct HalfDecode {
     using Params = hopper_decode_params;
     const Params &params;
 
-    template <class Block> __device__ static void feed(Feeder &feeder, const Block &block) {
-        if (feeder.has_lines()) feeder.feed<true>(block.corner, block.first_step, block.end_step);
+    template <class Block, class Ready>
+    __device__ static void feed(Feeder &feeder, const Block &block, Ready ready) {
+        block.feed_lines(feeder, ready);
     }
 
     template <class Block>
@@ -38,6 +39,9 @@ template <int N> struct HalfDecode {
             value = __fmul_rn(value, params.output.alpha);
     }
 
+    __device__ static bool has_loads() {
+        return false;
+    }
     template <class... Unused> __device__ static void start(const Unused &...) {}
     template <class... Unused> __device__ static bool quantise(const Unused &...) {
         return false;

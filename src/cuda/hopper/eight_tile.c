@@ -1,0 +1,118 @@
+// The solver of eight_tile.cu.
+#include "cuda/hopper/eight.h"
+#include "cuda/hopper/eight_estimate.h"
+#include "cuda/hopper/launch.h"
+#include "cuda/hopper/offers.h"
+
+#include <stdio.h>
+
+enum { TILE, SHARE };
+enum { BAND_ROWS = 16 }; // Running blocks then cover a near square of D.
+enum { SHARE_NONE, SHARE_A, SHARE_B };
+
+static const setting_choice TILES[] = {
+    {"128x256", 256}, {"128x192", 192}, {"128x128", 128}, {"128x64", 64}, {0}};
+static const setting_choice SHARES[] = {{"none", SHARE_NONE}, {"a", SHARE_A}, {"b", SHARE_B}, {0}};
+static const setting_spec SETTINGS[] = {{"tile", .choices = TILES}, {"share", .choices = SHARES}, {0}};
+
+typedef struct {
+    hopper_feed feed;
+    hopper_tiling tiling; // Of pairs, where blocks are paired.
+    int slices, blocks;
+    uint32_t shared_bytes;
+} tile_plan;
+
+static bool make_plan(const problem *p, const device_model *model, const int64_t *values, tile_plan *plan) {
+    int columns = (int)values[TILE];
+    bool shares_a = values[SHARE] == SHARE_A, shares_b = values[SHARE] == SHARE_B;
+    plan->slices = (int)larger(1, hopper_eight_invariant_slices(p));
+    if (plan->slices > 1 && columns > HOPPER_MAX_SIDE_SCALES) return false;
+    const hopper_side_request sides[] = {
+        {.operand = SLOT_A, .width = HOPPER_TILE_ROWS, .is_shared = shares_a},
+        {.operand = SLOT_B, .width = columns, .is_shared = shares_b}};
+    hopper_stages *stages = &plan->feed.stages;
+    if (!hopper_plan_feed(p, sides, &plan->feed) || !hopper_plan_scales(p, sides, stages)) return false;
+    uint32_t own_bytes = HOPPER_TILE_OWN_BYTES + hopper_kept_scale_bytes(p);
+    plan->shared_bytes = hopper_place_stages(
+        stages, own_bytes,
+        (int)((HOPPER_MAX_SHARED_BYTES - own_bytes) / hopper_bytes_for_each_stage(stages)));
+
+    int64_t tile_rows = divide_up(p->m, HOPPER_TILE_ROWS << shares_b),
+            tile_columns = divide_up(p->n, columns << shares_a);
+    double items = (double)tile_rows * (double)tile_columns * (double)p->batches * (double)p->heads;
+    if (items > 0x1p30) return false;
+    plan->tiling = (hopper_tiling){.tile_rows = (uint32_t)tile_rows,
+                                   .tile_columns = (uint32_t)tile_columns,
+                                   .batches = (uint32_t)p->batches,
+                                   .heads = (uint32_t)p->heads,
+                                   .steps = (uint32_t)hopper_steps(p),
+                                   .slices = 1,
+                                   .band_rows = BAND_ROWS >> shares_b};
+    plan->blocks = (int)smaller((int64_t)items, model->processors >> stages->paired) << stages->paired;
+    return plan->blocks > 0;
+}
+
+static bool estimate_tile(const problem *p, const device_model *model, const int64_t *values, estimate *e) {
+    tile_plan plan;
+    if (!make_plan(p, model, values, &plan)) return false;
+    double tiles = (double)hopper_tile_count(&plan.tiling) * (1 + plan.feed.stages.paired);
+    *e = hopper_eight_tile_estimate(p, model, &plan.feed, (int)values[TILE], tiles);
+    return true;
+}
+
+static bool is_worth_trying(const problem *p, const device_model *model, const int64_t *values, int index) {
+    (void)p, (void)model, (void)values, (void)index;
+    return true;
+}
+
+static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_tile};
+
+static const char *make_offer(const problem *core, const device_model *model, offer *o) {
+    return hopper_best_offer(&SEARCH, core, model, o);
+}
+
+static int list_variants(const queue *q, const problem *core, const offer *base, offer *variants,
+                         int capacity) {
+    return hopper_offers(&SEARCH, core, &q->device->model, base, variants, capacity);
+}
+
+static weft_status prepare(const queue *q, const problem *core, offer *o, void **state) {
+    (void)core;
+    extern const unsigned char hopper_eight_tile[];
+    static cuda_module module = {.image = hopper_eight_tile};
+    char name[48];
+    (void)snprintf(name, sizeof name, "weft_hopper_8_%d", (int)o->settings.values[TILE]);
+    return hopper_eight_load(q, &module, name, o, state);
+}
+
+static weft_status run(const queue *q, const problem *core, const offer *o, void *state) {
+    const hopper_half_kernels *kernels = state;
+    tile_plan plan;
+    if (!make_plan(core, &q->device->model, o->settings.values, &plan))
+        return FAIL(WEFT_UNSUPPORTED, "the operands are not those that hopper-8 was planned for");
+    hopper_maps maps = {0};
+    TRY(hopper_start_feed(q, core, kernels->pack, &plan.feed, &maps));
+    struct {
+        hopper_tile_params tile;
+        hopper_eight eight;
+    } params = {{.stages = plan.feed.stages,
+                 .schedule = hopper_schedule_of(&plan.tiling),
+                 .slice_steps = (int32_t)divide_up(plan.tiling.steps, plan.slices),
+                 .output = hopper_eight_output_of(core)},
+                hopper_eight_of(core, HOPPER_LEFT)};
+    if (hopper_kept_scale_bytes(core)) params.eight.kept_scales_offset = HOPPER_TILE_OWN_BYTES;
+    hopper_geometry size = {(unsigned)plan.blocks,        1, 1, HOPPER_TILE_THREADS, plan.shared_bytes,
+                            1U << plan.feed.stages.paired};
+    return hopper_launch(q, kernels->matmul, size, (void *[]){&params, &maps});
+}
+
+const solver hopper_8_solver = {.name = "hopper-8",
+                                .fits = HOPPER_HALF_FITS,
+                                .settings = SETTINGS,
+                                .needs = hopper_eight_needs,
+                                .estimate = make_offer,
+                                .is_invariant = hopper_eight_is_invariant,
+                                .variants = list_variants,
+                                .prepare = prepare,
+                                .run = run,
+                                .release = hopper_half_release};

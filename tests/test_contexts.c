@@ -73,6 +73,9 @@ static void messages_give_the_field_the_value_and_the_rule(void **state) {
     p.args.b = weft_rows(weft_device(p.a, sizeof p.a), WEFT_F32, SIDE, SIDE);
     assert_refused(weft_matmul(cpu, &p.args), "b is in device memory, but the context is on the CPU");
     p.args.b = p.args.a;
+    memset(&p.args.scale_d.computed, 2, 1);
+    assert_refused(weft_matmul(cpu, &p.args), "scale_d.computed is 2, but must be false or true");
+    p.args.scale_d.computed = false;
     p.args.alpha.real = 2;
     assert_refused(weft_matmul(cpu, &p.args), "alpha must be made by weft_real");
     p.args.alpha = weft_real(1e-60);

@@ -38,6 +38,11 @@ typedef struct call {
 bool count_elements(extents size, int64_t *count);
 
 void call_start(call *c, session *s, routine what);
+// A struct that was not zeroed, or a binding, can leave any byte in a bool.
+static inline weft_status check_flag(const char *name, const char *field, const bool *flag) {
+    unsigned byte = *(const unsigned char *)flag;
+    return byte <= 1 ? WEFT_OK : REFUSE("%s%s is %u, but must be false or true", name, field, byte);
+}
 // Each checks what can be known from the field alone.
 weft_status take_required(call *c, slot which, const char *name, const weft_view *view);
 // Most are absent, so that test is inline.

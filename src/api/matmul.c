@@ -13,6 +13,9 @@ static weft_status take_choices(call *c, const weft_matmul_args *args) {
     TRY(check_choice("gradient_source", (int)args->gradient_source, WEFT_GRADIENT_OF_B,
                      "weft_gradient_source"));
     TRY(check_precision(args->precision));
+    TRY(check_flag("add_gradient", "", &args->add_gradient));
+    TRY(check_flag("constant_b", "", &args->constant_b));
+    TRY(check_flag("batch_invariant", "", &args->batch_invariant));
     problem *p = &c->problem;
     p->activation = (uint8_t)args->activation, p->gate = (uint8_t)args->gate,
     p->triangle = (uint8_t)args->triangle;

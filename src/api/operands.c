@@ -157,6 +157,7 @@ weft_status take_vector(call *c, slot which, const char *name, const weft_view *
 }
 
 weft_status take_scale(call *c, slot which, const char *name, const weft_scale *scale) {
+    TRY(check_flag(name, ".computed", &scale->computed));
     TRY(take_optional(c, which, name, &scale->values));
     if (!has(&c->problem, which))
         return scale->block_rows || scale->block_cols || scale->computed ? REFUSE("%s has no values", name)

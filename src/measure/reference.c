@@ -84,7 +84,7 @@ static weft_status expect_output(builder *b, position at, bounded y, double magn
         bool is_unknown = isinf(y.error);
         y = (bounded){creall(y.value) / scale, y.error / (double)fabsl(scale)};
         if (!has_exact_terms(b->t)) y.error += 2 * sum_epsilon(p) * (double)fabsl(creall(y.value));
-        if (isinf(creall(y.value))) y.error = is_unknown ? INFINITY : 0;
+        if (is_unknown || isinf(creall(y.value))) y.error = is_unknown ? INFINITY : 0;
     }
     if (p->routine == ROUTINE_SWAP) TRY(expect(b, SLOT_A, at, (bounded){value_at(b->t, SLOT_D, at), 0}, 0));
     return expect(b, SLOT_D, at, y, magnitude);

@@ -6,8 +6,9 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 256, RELEASE_THRESHOLD = 4 };
+enum { ALIGNMENT = 256, LARGE_BYTES = 4 << 20, GUARD_BYTES = 64 << 10, RELEASE_THRESHOLD = 4 };
 
 // Fresh memory reads as NaN in every float type that has infinities. Only this much of it is filled, so
 // that a large workspace which goes unused costs nothing.
@@ -50,15 +51,35 @@ void *translate(uint64_t address, uint64_t bytes, const char *what) {
     return found->host + offset;
 }
 
+static unsigned char *map_between_guards(const allocation *a) {
+    unsigned char *start = mmap(NULL, a->bytes + 2 * (size_t)GUARD_BYTES, PROT_NONE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    REQUIRE(start != MAP_FAILED && mprotect(start + GUARD_BYTES, a->bytes, PROT_READ | PROT_WRITE) == 0,
+            "the host is out of memory");
+    return start + GUARD_BYTES;
+}
+
+// ASan would spend milliseconds on each large workspace. One that is not whole pages gets its exact guards
+// still.
+static bool is_mapped(const allocation *a) {
+    return a->bytes >= LARGE_BYTES && a->bytes % GUARD_BYTES == 0;
+}
+
 static void back_with_host_memory(allocation *a) {
     REQUIRE(!a->host, "a graph allocates again what it never freed");
-    REQUIRE(posix_memalign((void **)&a->host, ALIGNMENT, a->bytes) == 0, "the host is out of memory");
+    if (is_mapped(a))
+        a->host = map_between_guards(a);
+    else
+        REQUIRE(posix_memalign((void **)&a->host, ALIGNMENT, a->bytes) == 0, "the host is out of memory");
     memset(a->host, POISON, a->bytes < POISON_BYTES ? a->bytes : POISON_BYTES);
 }
 
 static void drop_host_memory(allocation *a) {
     if (a->address < FIRST_ADDRESS) tdelete(a, &by_address, compare_ranges);
-    free(a->host);
+    if (is_mapped(a))
+        munmap(a->host - GUARD_BYTES, a->bytes + 2 * (size_t)GUARD_BYTES);
+    else
+        free(a->host);
     a->host = NULL;
 }
 

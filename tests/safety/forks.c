@@ -59,9 +59,9 @@ static void a_child_gets_a_result_or_an_error(void **state) {
     for (long i = 0; i < rounds(here.info.is_gpu ? 2 : 10) && !failures; i++) {
         for (long seen = calls; calls < seen + THREADS;)
             usleep(100);
-        alarm(2 * PATIENCE_SECONDS); // The fork itself can hang.
+        alarm(2 * PATIENCE_SECONDS); // A fork can also hang the parent's threads.
         pid_t child = fork();
-        alarm(child ? 0 : PATIENCE_SECONDS);
+        if (child == 0) alarm(PATIENCE_SECONDS);
         if (child == 0) _exit(child_is_served(&workers[THREADS]) ? 0 : 1);
         int status = -1;
         failures += waitpid(child, &status, 0) != child || status != 0;
@@ -71,6 +71,7 @@ static void a_child_gets_a_result_or_an_error(void **state) {
         void *failed = NULL;
         failures += pthread_join(w->thread, &failed) != 0 || failed;
     }
+    alarm(0);
     assert_ok(weft_close(on));
     assert_int_equal(failures, 0);
 }

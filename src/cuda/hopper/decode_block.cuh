@@ -6,14 +6,15 @@
 // are small enough for the next kernel's to start beside them. A kernel chooses what depends on the inputs'
 // type:
 //
-// Products(params)  Each thread has its own.
-//   feed(feeder, block, ready)   Fills the block's stages, and calls `ready` before its first load.
-//   multiply(sums, block, chunk) Sums the block's slice for one chunk of weights.
+// Products(params)                   Each thread has its own.
+//   feed(feeder, block, ready)       Fills the block's stages, and calls `ready` before its first load.
+//   multiply(sums, block, chunk)     Sums the block's slice for one chunk of weights.
 //   first_weight(), weights_apart()  Which of its warp's 16 weights a lane's two rows of sums are.
-//   has_loads(), start(block, share)  Loads what the lane will need to finish its share.
-//   empty_sum(), add(a, b)       Add up the slices.
-//   scale(z)                     Makes alpha times the real product, for one pair of rows after the other.
-//   quantise(y, block, share, row)  What follows the activation. False if y is still to be stored.
+//   has_loads(), start(block, share) Loads what the lane will need to finish its share,
+//   settle()                         and looks at that, after the products.
+//   empty_sum(), add(a, b)           Add up the slices.
+//   scale(z)                         Makes alpha times the real product, for one pair of rows after the
+//   other. quantises(), quantise(y, ...)    What follows the activation. False if y is still to be stored.
 #ifndef WEFT_CUDA_HOPPER_DECODE_BLOCK_CUH
 #define WEFT_CUDA_HOPPER_DECODE_BLOCK_CUH
 
@@ -198,17 +199,25 @@ template <int N, class Products> struct DecodeBlock {
         return params.output.gate ? share.chunk * HOPPER_HALF_CHUNK + lane_index() : share.columns[0];
     }
 
+    __device__ static void store_pair(int type, uint64_t address, float2 y) {
+        type == WEFT_F32 ? __stwb((float2 *)address, y)
+                         : __stwb((uint32_t *)address, to_pair(type, y.x, y.y));
+    }
+
     __device__ void store_row(const Share &share, int in_row, float first, float second) const {
         const hopper_half_output &output = params.output;
         const operand &d = output.d;
         if (in_row >= output.m || share.columns[0] < 0) return;
         const int64_t index = index_in(d, in_row, column_of_d(share));
-        if (output.d_in_pieces && !output.gate)
-            return __stwb((uint32_t *)((uint16_t *)d.address + index), to_pair(d.type, first, second));
-        if (output.d_in_pairs && !output.gate)
-            return __stwb((float2 *)((float *)d.address + index), make_float2(first, second));
+        if ((output.d_in_pieces | output.d_in_pairs) && !output.gate)
+            return store_pair(d.type, address_of(d, index), {first, second});
         store_value(d, index, first);
         if (!output.gate && share.columns[1] >= 0) store_value(d, index + d.col_stride, second);
+    }
+
+    __device__ void add_slice(float (&z)[4], float2 first, float2 second) const {
+        z[0] = products.add(z[0], first.x), z[1] = products.add(z[1], first.y);
+        z[2] = products.add(z[2], second.x), z[3] = products.add(z[3], second.y);
     }
 
     __device__ void finish_pair(const Share &share, int pair, int first_row) {
@@ -217,11 +226,8 @@ template <int N, class Products> struct DecodeBlock {
         const float empty = products.empty_sum();
         float z[4] = {empty, empty, empty, empty}; // By place, then row.
 #pragma unroll 4
-        for (int i = 0; i < slices(); i++, from += inbox_at(1, 0) - inbox_at(0, 0)) {
-            const float2 first = from[share.places[0]], second = from[share.places[1]];
-            z[0] = products.add(z[0], first.x), z[1] = products.add(z[1], first.y);
-            z[2] = products.add(z[2], second.x), z[3] = products.add(z[3], second.y);
-        }
+        for (int i = 0; i < slices(); i++, from += inbox_at(1, 0) - inbox_at(0, 0))
+            add_slice(z, from[share.places[0]], from[share.places[1]]);
         products.scale(z);
         const auto add = [&](const operand &o, float factor) {
             uint32_t codes[4];
@@ -247,9 +253,63 @@ template <int N, class Products> struct DecodeBlock {
             else
                 activate_half<2>(output, z + 2);
         }
-        if (products.quantise(z, *this, share, first_row)) return;
+        if (products.quantises() && products.quantise(z, *this, share, first_row)) return;
         store_row(share, first_row, z[0], z[2]);
         store_row(share, first_row + 1, z[1], z[3]);
+    }
+
+    __device__ void wait_for_sums() const {
+        if (slices() == 1) return __syncthreads();
+        while (!ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, &memory.inbox_full, 0)) {
+        }
+    }
+
+    __device__ bool is_plain() const {
+        const hopper_half_output &output = params.output;
+        return (output.d_in_pieces | output.d_in_pairs) &&
+               !(output.c.type | output.activation | output.bias.row_stride) && !products.quantises();
+    }
+
+    // As finish_pair for each pair, where there are at most scales and a row of biases. The kernel ends on
+    // this loop, so all else is worked out while the sums are on their way.
+    __device__ void finish_plainly(const Share &share) {
+        const hopper_half_output &output = params.output;
+        const operand &d = output.d;
+        const int pair = pair_in_turn(0), pair_step = pair_in_turn(1) - pair, first_row = first_row_of(pair);
+        const int count = kept(slices()), row_step = kept(2 * pair_step * slices());
+        const uint32_t slice_bytes = kept((uint32_t)((char *)inbox_at(1, 0) - (char *)inbox_at(0, 0))),
+                       turn_bytes = kept((uint32_t)((char *)inbox_at(0, pair_step) - (char *)inbox_at(0, 0)));
+        uint32_t from =
+            held(shared_address(inbox_at(0, pair) + (warp & (chunks - 1)) * HOPPER_CHUNK + share.places[0]));
+        const uint64_t first = address_of(d, index_in(d, first_row, share.columns[0]));
+        uint64_t to = (uint64_t)held(first >> 32) << 32 | held(first);
+        const int64_t row_bytes = kept(address_of(d, d.row_stride) - d.address);
+        const bool is_inside = held(share.columns[0] >= 0);
+        const float biases[] = {from_code(output.bias.type, share.biases[0]),
+                                from_code(output.bias.type, share.biases[1])};
+        int rows = kept(min(row + N, output.m) - first_row);
+        wait_for_sums();
+#pragma unroll 1
+        for (; rows > 0; rows -= row_step, from += turn_bytes, to += row_step * row_bytes) {
+            const float empty = products.empty_sum();
+            float z[4] = {empty, empty, empty, empty};
+#pragma unroll 1
+            for (int i = 0; i < count; i += 2) {
+                const float4 *terms = (const float4 *)__cvta_shared_to_generic(from + i * slice_bytes);
+                const float4 both[] = {*terms, i + 1 < count ? terms[slice_bytes / sizeof *terms]
+                                                             : float4{empty, empty, empty, empty}};
+#pragma unroll
+                for (const float4 &term : both)
+                    add_slice(z, {term.x, term.y}, {term.z, term.w});
+            }
+            products.scale(z);
+#pragma unroll
+            for (int down = 0; down < 2; down++) {
+                float2 y = {z[down], z[2 + down]};
+                if (output.bias.type) y = {__fadd_rn(y.x, biases[0]), __fadd_rn(y.y, biases[1])};
+                if (is_inside && down < rows) store_pair(d.type, to + down * row_bytes, y);
+            }
+        }
     }
 
     __device__ __forceinline__ void run(const hopper_maps &maps) {
@@ -265,12 +325,9 @@ template <int N, class Products> struct DecodeBlock {
         load_for(share);
         if (!feeds) multiply();
         cudaGridDependencySynchronize();
-        if (slices() == 1)
-            __syncthreads();
-        else
-            while (
-                !ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, &memory.inbox_full, 0)) {
-            }
+        products.settle();
+        if (is_plain()) return finish_plainly(share);
+        wait_for_sums();
         for_own_pairs([&](int pair, int first_row) { finish_pair(share, pair, first_row); });
     }
 };

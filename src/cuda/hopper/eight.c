@@ -200,7 +200,8 @@ static hopper_byte_side byte_side(const problem *p, const hopper_side *from, con
                               .across = hopper_divisor_of((uint32_t)across),
                               .down = hopper_divisor_of((uint32_t)down),
                               .heads = hopper_divisor_of((uint32_t)heads),
-                              .matrices = (uint32_t)(heads * batches), .squares = (uint32_t)(across * down * heads * batches)};
+                              .matrices = (uint32_t)(heads * batches),
+                              .squares = (uint32_t)(across * down * heads * batches)};
 }
 
 weft_status hopper_pack_bytes(const queue *q, const problem *p, CUfunction pack, const hopper_feed *feed) {
@@ -208,7 +209,8 @@ weft_status hopper_pack_bytes(const queue *q, const problem *p, CUfunction pack,
     for (int which = 0; which < HOPPER_SIDES; which++)
         if (feed->packed_bytes[which])
             params.sides[which] = byte_side(p, &feed->originals[which], &feed->stages.sides[which]);
-    // With little to do, blocks are small enough for the matmul's to start beside them. Two squares for each group let loads and stores overlap.
+    // With little to do, blocks are small enough for the matmul's to start beside them. Two squares for each
+    // group let loads and stores overlap.
     int64_t squares = params.sides[HOPPER_LEFT].squares + params.sides[HOPPER_RIGHT].squares;
     int64_t blocks = smaller(squares, q->device->model.processors), of_block = divide_up(squares, blocks);
     unsigned groups = (unsigned)smaller(divide_up(of_block, 2), HOPPER_BYTE_PACK_GROUPS),

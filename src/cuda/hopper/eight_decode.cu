@@ -119,7 +119,8 @@ template <int N> struct EightDecode {
     const hopper_eight &eight = params.eight;
     // Each lane holds the scales of one of the rows that its warp finishes, and those of its own columns.
     float scale_a = 1, scale_d = 1, scales_b[2] = {1, 1};
-    int turn = 0;
+    bool are_tame = true;
+    int turn = -1;
     uint32_t peak = 0;
 
     template <class Block, class Ready>
@@ -171,15 +172,29 @@ template <int N> struct EightDecode {
         return add_sums(eight, first, second);
     }
 
-    __device__ void scale(float (&z)[4]) const {
+    __device__ void settle() {
+        are_tame = __all_sync(~0u, is_tame(params.output.alpha) & is_tame(scale_a) & is_tame(scales_b[0]) &
+                                       is_tame(scales_b[1]));
+    }
+
+    __device__ void scale(float (&z)[4]) {
+        turn++;
         if (eight.stores_integers) return;
+        const float rows[] = {__shfl_sync(~0u, scale_a, 2 * turn), __shfl_sync(~0u, scale_a, 2 * turn + 1)};
+        const auto apply = [&](auto scale) {
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            if (eight.integer_sums) z[i] = from_integer(z[i]);
-            z[i] = eight.scales_sums ? scaled(z[i], params.output.alpha,
-                                              __shfl_sync(~0u, scale_a, 2 * turn + i % 2), scales_b[i / 2])
-                                     : __fmul_rn(z[i], params.output.alpha);
-        }
+            for (int i = 0; i < 4; i++)
+                z[i] = scale(eight.integer_sums ? from_integer(z[i]) : z[i], params.output.alpha, rows[i % 2],
+                             scales_b[i / 2]);
+        };
+        if (__builtin_expect(are_tame, true))
+            apply([](auto... factors) { return tamely_scaled(factors...); });
+        else
+            apply([](auto... factors) { return scaled(factors...); });
+    }
+
+    __device__ bool quantises() const {
+        return eight.quantises;
     }
 
     // A tensor's amax is raised once, after the warp's last row.
@@ -194,8 +209,6 @@ template <int N> struct EightDecode {
 
     template <class Block, class Share>
     __device__ bool quantise(float (&y)[4], const Block &block, const Share &share, int first_row) {
-        const int own_turn = turn++;
-        if (!eight.quantises) return false;
         const operand &d = params.output.d;
 #pragma unroll
         for (int down = 0; down < 2; down++) {
@@ -206,9 +219,9 @@ template <int N> struct EightDecode {
             if (eight.amax.type)
                 find_peak(block, row,
                           max(has_first ? magnitude_bits(first) : 0, has_second ? magnitude_bits(second) : 0),
-                          down && block.pair_in_turn(turn) >= block.own_pairs());
+                          down && block.pair_in_turn(turn + 1) >= block.own_pairs());
             if (eight.d.address) {
-                const Divisor divisor(__shfl_sync(~0u, scale_d, 2 * own_turn + down));
+                const Divisor divisor(__shfl_sync(~0u, scale_d, 2 * turn + down));
                 first = divisor.divide(first), second = divisor.divide(second);
             }
             if (!eight.stores_bytes) continue;

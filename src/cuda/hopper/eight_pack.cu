@@ -27,13 +27,15 @@ struct Square {
         const bool is_right = index >= params.sides[HOPPER_LEFT].squares;
         const hopper_byte_side &side = params.sides[is_right];
         uint32_t across = index - (is_right ? params.sides[HOPPER_LEFT].squares : 0);
-        uint32_t down = hopper_divide(&across, side.across), matrix = hopper_divide(&down, side.down), head = matrix;
+        uint32_t down = hopper_divide(&across, side.across), matrix = hopper_divide(&down, side.down),
+                 head = matrix;
         const uint32_t batch = hopper_divide(&head, side.heads);
         const int line = down * SQUARE, byte = across * SQUARE;
         transposes = side.transposes;
         line_stride = side.line_stride, packed_line_stride = side.packed_line_stride;
         from = side.from + batch * side.batch_stride + head * side.head_stride + line * line_stride + byte;
-        to = side.to + matrix * side.packed_matrix_bytes + (transposes ? byte : line) * packed_line_stride + (transposes ? line : byte);
+        to = side.to + matrix * side.packed_matrix_bytes + (transposes ? byte : line) * packed_line_stride +
+             (transposes ? line : byte);
         lines = matrix < side.matrices ? side.lines - line : 0;
         length = min(side.length - byte, SQUARE);
     }
@@ -50,18 +52,22 @@ struct Square {
 
     // L2 is coherent, so this is safe while an earlier kernel may still write the operand.
     __device__ void prefetch() const {
-        if (thread() < min(lines, SQUARE)) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + thread() * line_stride));
+        if (thread() < min(lines, SQUARE))
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(from + thread() * line_stride));
     }
 
     // The same piece of COUNT lines.
     template <int COUNT> __device__ void load_pieces(char *buffer, int line, int piece) const {
         const int offset = piece * HOPPER_PIECE_BYTES - (int)shift_of(line);
-        const int wanted = offset < length ? lines - line : 0, bytes = min(length - offset, HOPPER_PIECE_BYTES);
+        const int wanted = offset < length ? lines - line : 0,
+                  bytes = min(length - offset, HOPPER_PIECE_BYTES);
         const uint32_t first = shared_address(buffer) + place_of_line(line) + piece * HOPPER_PIECE_BYTES;
         uint64_t source = from + line * line_stride + offset;
 #pragma unroll
-        for (int down = 0; down < COUNT * LINES_AT_ONCE; down += LINES_AT_ONCE, source += LINES_AT_ONCE * line_stride)
-            asm volatile("{.reg .pred p; setp.gt.s32 p, %3, %4; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;}" ::"r"(first + place_of_line(down)),
+        for (int down = 0; down < COUNT * LINES_AT_ONCE;
+             down += LINES_AT_ONCE, source += LINES_AT_ONCE * line_stride)
+            asm volatile("{.reg .pred p; setp.gt.s32 p, %3, %4; @p cp.async.cg.shared.global.L2::128B [%0], "
+                         "[%1], 16, %2;}" ::"r"(first + place_of_line(down)),
                          "l"(source), "r"(bytes), "r"(wanted), "r"(down)
                          : "memory");
     }
@@ -110,7 +116,8 @@ struct Square {
         for (int i = 0; i < 4; i++) {
             const auto column_of = [&](const uint32_t *four) {
                 const uint32_t interleave = i / 2 ? 0x7362 : 0x5140;
-                return __byte_perm(__byte_perm(four[0], four[1], interleave), __byte_perm(four[2], four[3], interleave), i % 2 ? 0x7632 : 0x5410);
+                return __byte_perm(__byte_perm(four[0], four[1], interleave),
+                                   __byte_perm(four[2], four[3], interleave), i % 2 ? 0x7632 : 0x5410);
             };
             pieces[i] = {column_of(words), column_of(words + 4), column_of(words + 8), column_of(words + 12)};
         }
@@ -125,10 +132,13 @@ struct Square {
 
 } // namespace hopper
 
-extern "C" __global__ __launch_bounds__(HOPPER_PACK_THREADS, 1) void weft_hopper_pack_bytes(const __grid_constant__ hopper_byte_pack_params params) {
+extern "C" __global__
+__launch_bounds__(HOPPER_PACK_THREADS,
+                  1) void weft_hopper_pack_bytes(const __grid_constant__ hopper_byte_pack_params params) {
     using namespace hopper;
     const int group = warp_index() / (GROUP_THREADS / WARP), groups = blockDim.x / GROUP_THREADS;
-    char *own = &shared_memory<char>() + group * HOPPER_BYTE_PACK_BUFFER, *other = own + groups * HOPPER_BYTE_PACK_BUFFER;
+    char *own = &shared_memory<char>() + group * HOPPER_BYTE_PACK_BUFFER,
+         *other = own + groups * HOPPER_BYTE_PACK_BUFFER;
     uint32_t index = group * gridDim.x + blockIdx.x;
     Square square(params, index);
     square.prefetch();

@@ -48,7 +48,7 @@ typedef struct {
     int64_t packed_line_stride, packed_matrix_bytes;
     int32_t lines, length, transposes;
     hopper_divisor across, down, heads; // Squares along a line, and over the lines.
-    uint32_t matrices, squares; // 0 if the side is not copied.
+    uint32_t matrices, squares;         // 0 if the side is not copied.
 } hopper_byte_side;
 
 typedef struct {

@@ -39,6 +39,10 @@ template <int N> struct HalfDecode {
             value = __fmul_rn(value, params.output.alpha);
     }
 
+    __device__ static void settle() {}
+    __device__ static bool quantises() {
+        return false;
+    }
     __device__ static bool has_loads() {
         return false;
     }

@@ -94,6 +94,18 @@ static void check_sums(checker *c) {
     check_pattern(c, &how, "matmul e5m2 96x128x512 layout=nt out=bf16 scales=tensor b.type=e4m3");
 }
 
+// Special data puts e4m3's largest value among small ones, which the tensor cores then cut short by up to 1.
+static void check_fp8_outliers(checker *c) {
+    static const char SPELLED[] = "matmul e4m3 512x512x128 layout=nt out=f32";
+    check_case how = {.recipe.data = DATA_SPECIAL};
+    check_pattern(c, &how, SPELLED);
+    if (c->solvers || strcmp(c->machine->session.queue.device->backend->name, "cuda") != 0) return;
+    how.max_error = 0.125;
+    c->solvers = "cublaslt:fit=wide";
+    check_pattern(c, &how, SPELLED);
+    c->solvers = NULL;
+}
+
 static void check_scratch_and_graphs(checker *c) {
     check_case how = giving(8192, (recipe){.data = DATA_ONES});
     how.is_captured = true;
@@ -122,6 +134,7 @@ static void check_large(checker *c) {
 void check_user_cases(checker *c) {
     check_constants(c);
     check_sums(c);
+    check_fp8_outliers(c);
     check_scratch_and_graphs(c);
     check_large(c);
 }

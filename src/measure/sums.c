@@ -129,6 +129,15 @@ static bool is_exact_sum(const trial *t, wide total) {
     return has_exact_terms(t) && fabsl(creall(total)) + fabsl(cimagl(total)) < (is_scaled ? 0x1p18 : 0x1p22);
 }
 
+// Hopper's tensor cores cut each term to 13 bits below the largest, so beside an outlier all the others lose.
+static double fp8_share(const problem *p, const line *a, const line *b) {
+    double k = (double)p->k;
+    bool is_fast = p->precision & WEFT_ALLOW_FP8_FAST;
+    bool has_outlier = k * a->size_max > 16 * a->size_sum || k * b->size_max > 16 * b->size_sum;
+    if (has_outlier) return 0x1p-13 * (is_fast ? k : fmin(k, 128));
+    return 0x1p-10 * (is_fast ? 1 + k / 128 : 1);
+}
+
 // What the permissions, and Hopper's fp8 tensor cores, add to a sum's error.
 static double allowance(const trial *t, const line *a, const line *b, double magnitude) {
     const problem *p = &t->call;
@@ -136,7 +145,7 @@ static double allowance(const trial *t, const line *a, const line *b, double mag
     double crossed = a->size_max * b->size_sum + b->size_max * a->size_sum;
     if (is_fp8(p->operands[SLOT_A].type) && is_fp8(p->operands[SLOT_B].type) &&
         t->queue->device->model.is_gpu)
-        share += 0x1p-10 * (p->precision & WEFT_ALLOW_FP8_FAST ? 1 + k / 128 : 1);
+        share += fp8_share(p, a, b);
     if (p->precision & WEFT_ALLOW_TF32) share += 0x1.01p-9; // Both inputs may be truncated.
     if (p->precision & WEFT_ALLOW_BF16) share += 0x1.01p-7;
     if (p->precision & WEFT_ALLOW_F16) {

@@ -155,6 +155,24 @@ static int by_problem(const void *a, const void *b) {
     return strcmp(((const wisdom_entry *)a)->problem, ((const wisdom_entry *)b)->problem);
 }
 
+static int by_problem_and_line(const void *a, const void *b) {
+    int order = by_problem(a, b);
+    return order ? order : ((const wisdom_entry *)a)->line - ((const wisdom_entry *)b)->line;
+}
+
+// Joined files, or another spelling, can give a problem several entries. A new one is saved above the others.
+static void keep_first_of_each(wisdom *w) {
+    qsort(w->entries, w->count, sizeof *w->entries, by_problem_and_line);
+    size_t kept = 1;
+    for (const wisdom_entry *e = w->entries + 1; e < w->entries + w->count; e++) {
+        if (by_problem(e, &w->entries[kept - 1]) != 0)
+            w->entries[kept++] = *e;
+        else
+            free(e->problem), free(e->solver);
+    }
+    w->count = kept;
+}
+
 weft_status wisdom_load(const char *path, const device *on, weft_reporter reporter, void *user,
                         wisdom **loaded) {
     wisdom *w = *loaded = calloc(1, sizeof *w);
@@ -171,7 +189,7 @@ weft_status wisdom_load(const char *path, const device *on, weft_reporter report
     free(content);
     if (status == WEFT_OUT_OF_MEMORY) return status;
     if (status != WEFT_OK) report(w);
-    if (w->count) qsort(w->entries, w->count, sizeof *w->entries, by_problem);
+    if (w->count) keep_first_of_each(w);
     return WEFT_OK;
 }
 

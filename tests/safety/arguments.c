@@ -10,6 +10,7 @@
 enum {
     ARENA_BYTES = 24 << 20,
     BATCH = 256,
+    BATCHES_IN_A_CONTEXT = 24,
     FAMILY = 6,
     MAX_SOLVERS = 32,
     MAX_VARIANTS = 24,
@@ -17,7 +18,7 @@ enum {
 };
 
 typedef struct fuzzer {
-    weft_context context, closed;
+    weft_context owner, context, closed; // The arena's, the calls', and one that is gone.
     weft_view arena;
     uint64_t address, dead_handles[3];
     uint8_t *before, *after, *hosted; // `hosted` has the operands that a GPU is given in host memory.
@@ -181,15 +182,15 @@ static bool add_call(fuzzer *f, long number) {
 
 static void set_up(fuzzer *f) {
     weft_view freed, orphan;
-    f->context = open_context(), f->closed = open_context();
+    f->owner = open_context(), f->context = open_context(), f->closed = open_context();
     assert_ok(weft_new(f->closed, &orphan, WEFT_I8, 1, ARENA_BYTES));
     assert_ok(weft_new(f->context, &freed, WEFT_I8, 1, ARENA_BYTES));
     assert_ok(weft_close(f->closed));
     assert_ok(weft_free(f->context, freed.buffer));
-    memcpy(f->dead_handles, (uint64_t[]){orphan.buffer.handle, freed.buffer.handle, f->context.handle},
+    memcpy(f->dead_handles, (uint64_t[]){orphan.buffer.handle, freed.buffer.handle, f->owner.handle},
            sizeof f->dead_handles);
-    assert_ok(weft_new(f->context, &f->arena, WEFT_I8, 1, ARENA_BYTES));
-    f->address = address_of(f->context, f->arena.buffer);
+    assert_ok(weft_new(f->owner, &f->arena, WEFT_I8, 1, ARENA_BYTES));
+    f->address = address_of(f->owner, f->arena.buffer);
     static _Alignas(MAX_ALIGNMENT) uint8_t copies[3][ARENA_BYTES];
     f->before = copies[0], f->after = copies[1], f->hosted = copies[2];
     while (device_solvers()[f->solver_count])
@@ -201,11 +202,16 @@ static void each_call_is_refused_or_right(void **state) {
     static fuzzer f;
     set_up(&f);
     long calls = rounds(here.info.is_gpu ? 2500 : 20000);
-    for (long number = 0; number < calls;) {
+    for (long number = 0, batches = 1; number < calls; batches++) {
         while (number < calls && f.count < BATCH && add_call(&f, number))
             number++;
         run_batch(&f);
+        if (batches % BATCHES_IN_A_CONTEXT) continue;
+        // A context recalls only so many calls, and the later ones should meet that path too.
+        assert_ok(weft_close(f.context));
+        f.context = open_context();
     }
+    assert_ok(weft_close(f.owner));
     assert_ok(weft_close(f.context));
     print_message("%ld calls, %ld accepted, %ld compared with the reference. Pinned:", f.judged, f.accepted,
                   f.compared);

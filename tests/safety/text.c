@@ -122,16 +122,36 @@ static weft_status save(int64_t length) {
     return wisdom_save(path, here.session.queue.device, &key, &(weft_tune_result){.solver = "general"});
 }
 
-static void a_report_cannot_steer_a_terminal(void **state) {
-    (void)state;
-    char heading[512], entry[MAX_WISDOM_LINE];
+// Appends this device's heading, and an entry with a valid check.
+static void add_entry(const char *words) {
+    char heading[512], lines[MAX_WISDOM_LINE];
     text to = text_over(heading, sizeof heading);
     wisdom_heading(here.session.queue.device, &to);
-    const char *words = "\033[2J f32 1 -> general scratch=0 ";
-    (void)snprintf(entry, sizeof entry, WISDOM_TITLE "\n%s\n%scheck=%x\n", heading, words,
-                   wisdom_checksum(heading, words));
-    write_file("w", entry);
+    (void)snprintf(
+        lines, sizeof lines, "%s\n%s scratch=0 check=%x\n", heading, words,
+        wisdom_checksum(heading, padded(words, " scratch=0", strlen(words) + strlen(" scratch=0"))));
+    write_file("a", lines);
+}
+
+static void a_report_cannot_steer_a_terminal(void **state) {
+    (void)state;
+    write_file("w", WISDOM_TITLE "\n");
+    add_entry("\033[2J f32 1 -> general");
     assert_non_null(strstr(reports_of_loading(path), "'?[2j'"));
+}
+
+static void a_saved_entry_wins_over_others_for_its_problem(void **state) {
+    (void)state;
+    write_file("w", WISDOM_TITLE "\n");
+    for (int i = 0; i < 4; i++)
+        add_entry("matmul float 1x1x1 -> retired");
+    assert_ok(save(1));
+    wisdom *loaded = NULL;
+    problem key;
+    assert_ok(problem_parse("matmul f32 1x1x1", &key));
+    assert_ok(wisdom_load(path, here.session.queue.device, NULL, NULL, &loaded));
+    assert_string_equal(wisdom_find(loaded, &key)->solver, "general");
+    wisdom_free(loaded);
 }
 
 static char *content_of_file(void) {
@@ -185,6 +205,7 @@ int test_text(void) {
         cmocka_unit_test(a_file_without_an_end_is_refused),
         IN_FOLDER(a_long_heading_is_read_once),
         IN_FOLDER(a_report_cannot_steer_a_terminal),
+        IN_FOLDER(a_saved_entry_wins_over_others_for_its_problem),
         IN_FOLDER(a_writer_that_is_killed_leaves_the_old_file_whole),
     };
     return cmocka_run_group_tests(tests, set_up_machine, tear_down_machine);

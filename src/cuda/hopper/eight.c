@@ -40,19 +40,33 @@ static const char *why_not(const problem *p, const device_model *model) {
 }
 
 // It must not ask about m or the rows' strides, or an invariant problem's bits would depend on them.
-static bool fuses_epilogue(const problem *p) {
-    const operand *d = &p->operands[SLOT_D], *scale_d = &p->operands[SLOT_SCALE_D],
-                  *amax = &p->operands[SLOT_AMAX];
+static bool fuses_all_but_scale_d(const problem *p) {
+    const operand *d = &p->operands[SLOT_D], *amax = &p->operands[SLOT_AMAX];
     if (d->type == WEFT_I32) return has_no_epilogue(p);
     const uint32_t fused = 1U << SLOT_A | 1U << SLOT_B | 1U << SLOT_C | 1U << SLOT_D | 1U << SLOT_BIAS |
                            1U << SLOT_SCALE_A | 1U << SLOT_SCALE_B | 1U << SLOT_SCALE_D | 1U << SLOT_AMAX;
-    if (!has_only(p, fused) || p->triangle || p->computes_scale_d) return false;
+    if (!has_only(p, fused) || p->triangle) return false;
     if (has(p, SLOT_C) && !is_wide_float(p->operands[SLOT_C].type)) return false;
     if (has(p, SLOT_BIAS) && !is_wide_float(p->operands[SLOT_BIAS].type)) return false;
-    if (has(p, SLOT_SCALE_D) && (scale_d->type != WEFT_F32 || scale_d->col_stride)) return false;
     if (has(p, SLOT_AMAX) && (amax->type != WEFT_F32 || amax->col_stride)) return false;
     if (d->type == WEFT_F32) return p->activation <= WEFT_RELU;
     return is_wide_float(d->type) || is_hopper_fp8(d->type) || d->type == WEFT_I8;
+}
+
+static bool fuses_epilogue(const problem *p) {
+    const operand *scale = &p->operands[SLOT_SCALE_D];
+    bool takes_scale = scale->type == WEFT_F32 && !scale->col_stride && !p->computes_scale_d;
+    return (takes_scale || !scale->type) && fuses_all_but_scale_d(p);
+}
+
+bool hopper_eight_computes_scales(const problem *p) {
+    const operand *scale = &p->operands[SLOT_SCALE_D];
+    // The decode kernel leaves them to a finish pass, which rounds in other places.
+    if (!p->computes_scale_d || p->invariant || scale->type != WEFT_F32) return false;
+    bool is_by_rows = p->m == 1 || (scale->row_stride && scale->block_rows == 1);
+    bool is_in_blocks = scale->col_stride ? scale->block_cols == HOPPER_COMPUTED_BLOCK
+                                          : output_cols(p) <= HOPPER_COMPUTED_BLOCK;
+    return is_by_rows && is_in_blocks && type_bits(p->operands[SLOT_D].type) == 8 && fuses_all_but_scale_d(p);
 }
 
 const char *hopper_eight_needs(const problem *p, const device_model *model, int fit, needs *n) {
@@ -128,7 +142,8 @@ static bool scales_sums(const problem *p) {
 }
 
 uint32_t hopper_kept_scale_bytes(const problem *core) {
-    return scales_sums(core) || has(core, SLOT_SCALE_D) ? HOPPER_KEPT_SCALE_BYTES : 0;
+    return scales_sums(core) || (has(core, SLOT_SCALE_D) && !core->computes_scale_d) ? HOPPER_KEPT_SCALE_BYTES
+                                                                                     : 0;
 }
 
 // Ones, unless the scale is of the kind that is asked for.
@@ -146,6 +161,7 @@ static hopper_scales scales_of(const problem *p, slot which, bool along_k) {
 hopper_eight hopper_eight_of(const problem *core, int a_side) {
     int left = core->operands[a_side == HOPPER_LEFT ? SLOT_A : SLOT_B].type,
         right = core->operands[a_side == HOPPER_LEFT ? SLOT_B : SLOT_A].type, d = core->operands[SLOT_D].type;
+    hopper_scales scale_d = scales_of(core, SLOT_SCALE_D, core->operands[SLOT_SCALE_D].col_stride != 0);
     return (hopper_eight){.types =
                               left == WEFT_I8 ? HOPPER_I8_I8 : 2 * (left == WEFT_E5M2) + (right == WEFT_E5M2),
                           .integer_sums = has_integer_sums(core),
@@ -153,7 +169,8 @@ hopper_eight hopper_eight_of(const problem *core, int a_side) {
                           .b_along_k = scales_of(core, SLOT_SCALE_B, true),
                           .a = scales_of(core, SLOT_SCALE_A, false),
                           .b = scales_of(core, SLOT_SCALE_B, false),
-                          .d = scales_of(core, SLOT_SCALE_D, false),
+                          .d = core->computes_scale_d ? (hopper_scales){0} : scale_d,
+                          .computed = scale_d,
                           .b_run = run_of_b(core, a_side),
                           .scales_sums = scales_sums(core),
                           .stores_integers = d == WEFT_I32,

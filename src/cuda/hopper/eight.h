@@ -9,6 +9,8 @@ extern const solver hopper_8_solver;
 
 // For the fits of HOPPER_HALF_FITS.
 const char *hopper_eight_needs(const problem *p, const device_model *model, int fit, needs *n);
+// Whether the tile kernel's second form does the whole epilogue, which has computed scales.
+bool hopper_eight_computes_scales(const problem *p);
 bool hopper_eight_is_invariant(const problem *p, const device_model *model);
 // The slices into which both kernels cut the sums of an invariant problem, or 0 if any cut gives the same
 // bits.

@@ -123,7 +123,7 @@ struct ByteFinisher {
     }
 
     // A lane stores 16 adjacent columns of each of its rows.
-    __device__ void store_bytes(const Values &y, const ScaledTile &chunk) const {
+    __device__ void store_bytes(const Values &y, const ScaledTile &chunk, int column, int columns) const {
         const operand &d = output.d;
         uint32_t words[2][4];
         const auto convert = [&](int type) {
@@ -148,9 +148,9 @@ struct ByteFinisher {
                            __byte_perm(row_words[2], row_words[3], 0x7632)};
             const int row = chunk.row_at(lane_index() / 4 + 8 * down);
             const int count =
-                row < 0 ? 0 : min(min(columns_left(chunk), width()) - place, HOPPER_PIECE_BYTES);
+                row < 0 ? 0 : min(min(output.columns - column, columns) - place, HOPPER_PIECE_BYTES);
             uint8_t *to = (uint8_t *)d.address + matrix_start(d, chunk.corner.batch, chunk.corner.head) +
-                          row * d.row_stride + (chunk.first_chunk * width() + place) * d.col_stride;
+                          row * d.row_stride + (column + place) * d.col_stride;
             if (count == HOPPER_PIECE_BYTES && d.col_stride == 1 && (uintptr_t)to % HOPPER_PIECE_BYTES == 0) {
                 __stwb((uint4 *)to, piece);
                 continue;
@@ -172,7 +172,7 @@ struct ByteFinisher {
             for (int i = 0; i < CHUNK_VALUES; i++)
                 y[i] = rows[i / 2 % 2].divide(y[i]);
         }
-        if (eight.stores_bytes) store_bytes(y, chunk);
+        if (eight.stores_bytes) store_bytes(y, chunk, chunk.first_chunk * width(), width());
         return eight.stores_bytes;
     }
 };

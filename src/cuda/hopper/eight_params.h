@@ -6,6 +6,7 @@
 
 enum {
     HOPPER_MAX_SIDE_SCALES = 128, // That come with one step of one side.
+    HOPPER_COMPUTED_BLOCK = 128,  // The columns of D that share a scale which the tile kernel chooses.
     // The tile kernel keeps a tile's scales for the epilogue: those of B, and of A and D by row.
     HOPPER_KEPT_SCALE_BYTES = 2 * (256 + HOPPER_TILE_ROWS) * 4,
 
@@ -34,6 +35,7 @@ typedef struct {
     int32_t integer_sums; // They are kept as the bits of floats.
     // An input's scale changes along k, and so is applied to each step, or it is left to the epilogue.
     hopper_scales a_along_k, b_along_k, a, b, d;
+    hopper_scales computed; // D's, where the kernel chooses them. Its k_stride goes from block to block.
     int32_t b_run; // The adjacent places of a chunk that share one of B's scales in a stage: 1 or 32.
     int32_t scales_sums, stores_integers, stores_bytes;
     int32_t quantises;           // There is an amax, a scale of D or an 8-bit D.

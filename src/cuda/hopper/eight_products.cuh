@@ -137,7 +137,7 @@ template <int N> struct EightProducts : StageReader {
         }
     }
 
-    template <class Started> __device__ void multiply(Sums &sums, const Item &item, Started) {
+    template <class Started> __device__ __forceinline__ void multiply(Sums &sums, const Item &item, Started) {
         finisher.fetch_scales<N>(tile_of(item), first_block);
         if (eight.integer_sums)
             add_integer_steps(sums, item.steps);
@@ -157,9 +157,11 @@ template <int N> struct EightProducts : StageReader {
     __device__ void scale(float (&z)[CHUNK_VALUES], const Item &item, int, int chunk) const {
         finisher.scale(z, chunk - tile_of(item).first_chunk);
     }
+    __device__ static bool is_last(const Item &item, int chunk) {
+        return chunk + 1 == tile_of(item).first_chunk + N / HOPPER_CHUNK;
+    }
     __device__ bool quantise(float (&y)[CHUNK_VALUES], const Item &item, int row, int chunk) const {
-        return finisher.quantise(y, {item.corner, row, item.end_row, chunk},
-                                 chunk + 1 == tile_of(item).first_chunk + N / HOPPER_CHUNK);
+        return finisher.quantise(y, {item.corner, row, item.end_row, chunk}, is_last(item, chunk));
     }
 };
 

@@ -27,6 +27,7 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     bool shares_a = values[SHARE] == SHARE_A, shares_b = values[SHARE] == SHARE_B;
     plan->slices = (int)larger(1, hopper_eight_invariant_slices(p));
     if (plan->slices > 1 && columns > HOPPER_MAX_SIDE_SCALES) return false;
+    if (p->computes_scale_d && (columns >> !!p->gate) % HOPPER_COMPUTED_BLOCK) return false;
     const hopper_side_request sides[] = {
         {.operand = SLOT_A, .width = HOPPER_TILE_ROWS, .is_shared = shares_a},
         {.operand = SLOT_B, .width = columns, .is_shared = shares_b}};
@@ -67,6 +68,12 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
 
 static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_tile};
 
+static const char *state_needs(const problem *p, const device_model *model, int fit, needs *n) {
+    const char *declined = hopper_eight_needs(p, model, fit, n);
+    if (!declined) n->epilogue |= hopper_eight_computes_scales(p);
+    return declined;
+}
+
 static const char *make_offer(const problem *core, const device_model *model, offer *o) {
     return hopper_best_offer(&SEARCH, core, model, o);
 }
@@ -77,11 +84,11 @@ static int list_variants(const queue *q, const problem *core, const offer *base,
 }
 
 static weft_status prepare(const queue *q, const problem *core, offer *o, void **state) {
-    (void)core;
     extern const unsigned char hopper_eight_tile[];
     static cuda_module module = {.image = hopper_eight_tile};
     char name[48];
-    (void)snprintf(name, sizeof name, "weft_hopper_8_%d", (int)o->settings.values[TILE]);
+    (void)snprintf(name, sizeof name, "weft_hopper_8_%s%d", core->computes_scale_d ? "computing_" : "",
+                   (int)o->settings.values[TILE]);
     return hopper_eight_load(q, &module, name, o, state);
 }
 
@@ -109,7 +116,7 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
 const solver hopper_8_solver = {.name = "hopper-8",
                                 .fits = HOPPER_HALF_FITS,
                                 .settings = SETTINGS,
-                                .needs = hopper_eight_needs,
+                                .needs = state_needs,
                                 .estimate = make_offer,
                                 .is_invariant = hopper_eight_is_invariant,
                                 .variants = list_variants,

@@ -46,17 +46,17 @@ template <int N> struct EightProducts : StageReader {
             stream_boxes<false>(feeder, item.corner, item.first_step, end, [] {});
     }
 
-    __device__ void add_integer_steps(Sums &sums, int steps) {
-        uint32_t integers[BLOCKS][N / 2] = {};
+    template <int WIDTH> __device__ __forceinline__ void add_integer_steps(Sums &sums, int steps) {
+        uint32_t integers[BLOCKS][WIDTH / 2] = {};
         pin(integers[0]);
         add_steps(
             integers, steps,
             [](auto &block, uint64_t left, uint64_t right) {
-                multiply_bytes<N, HOPPER_I8_I8, true>(block, left, right);
+                multiply_bytes<WIDTH, HOPPER_I8_I8, true>(block, left, right);
             },
             [] {});
 #pragma unroll
-        for (int i = 0; i < N / 2; i++)
+        for (int i = 0; i < WIDTH / 2; i++)
             sums[0][i] = __uint_as_float(integers[0][i]);
     }
 
@@ -123,7 +123,7 @@ template <int N> struct EightProducts : StageReader {
     }
 
     // Slices are added in order, as the decode kernel adds those of its cluster.
-    __device__ void add_slices(float (&sums)[N / 2], int steps) {
+    __device__ __forceinline__ void add_slices(float (&sums)[N / 2], int steps) {
 #pragma unroll
         for (float &sum : sums)
             sum = -0.0f;
@@ -139,8 +139,12 @@ template <int N> struct EightProducts : StageReader {
 
     template <class Started> __device__ __forceinline__ void multiply(Sums &sums, const Item &item, Started) {
         finisher.fetch_scales<N>(tile_of(item), first_block);
-        if (eight.integer_sums)
-            add_integer_steps(sums, item.steps);
+        // A last tile with a few columns would otherwise cost a whole wave.
+        const bool has_one_chunk = (tile_of(item).first_chunk + 1) * finisher.width() >= output.columns;
+        if (eight.integer_sums && N > HOPPER_CHUNK && has_one_chunk)
+            add_integer_steps<HOPPER_CHUNK>(sums, item.steps);
+        else if (eight.integer_sums)
+            add_integer_steps<N>(sums, item.steps);
         else if constexpr (IS_NARROW)
             add_slices(sums[0], item.steps);
         else

@@ -175,7 +175,7 @@ template <class Schedule, class Products> struct TileWorker {
         }
     }
 
-    __device__ void run() {
+    __device__ __forceinline__ void run() {
         schedule.start();
         if (IN_TURNS && group) skip_item();
 #pragma unroll 1
@@ -202,7 +202,7 @@ template <class Schedule, class Products> struct TileWorker {
 
 // `params` has the stages, the output, and what the schedule and the products need.
 template <class Schedule, class Products, class Params, class Maps>
-__device__ inline void take_tiles(const Params &params, const Maps &maps) {
+__device__ __forceinline__ void take_tiles(const Params &params, const Maps &maps) {
     using Worker = TileWorker<Schedule, Products>;
     const Stages stages = {params.stages, &shared_memory<char>()};
     if (warp_index() == 0) stages.init(Products::IN_TURNS ? GROUP_WARPS : 2 * GROUP_WARPS);

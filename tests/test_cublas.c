@@ -59,7 +59,8 @@ static void test_fits(void **state) {
         {"matmul e4m3 4096x4096x4096 layout=nt out=bf16 scales=tensor scale_a.align=4",
          "cublaslt:fit=least stage scale_a"},
         {"matmul e4m3 4096x4096x4096 out=bf16", "cublaslt:fit=least stage b"},
-        {"matmul i8 4096x4100x4100 layout=nt out=i32", "cublaslt:fit=least stage a, b"},
+        {"matmul i8 4096x4100x4100 layout=nt out=i32", "cublaslt:fit=aligned stage a, b"},
+        {"matmul i8 8x1444x1284 layout=nt out=i32", "cublaslt:fit=least "},
         {"matmul f64 4096x4096x4096 b_is_a triangle=lower", "cublas:fit=least "},
         {"gemv f32 8192x8192 inc=-2", "cublas:fit=least "},
     };
@@ -132,6 +133,10 @@ static void test_estimates_are_near_measured_times(void **state) {
         {"matmul f32 4096x4096x4096", 2641},
         {"matmul f64 64x64x64 batch=5000", 165},
         {"matmul e4m3 4096x4096x4096 layout=nt out=bf16", 101.4},
+        {"matmul e4m3 64x2048x7168 layout=nt out=bf16 scales=block", 15.8},
+        {"matmul e4m3 2x1648x9792 layout=nt out=bf16 scales=row", 25.9},
+        {"matmul i8 16x4096x4096 layout=nt out=i32", 10.5},
+        {"matmul i8 4096x4100x4100 layout=nt out=i32", 321},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double us = best_for(cases[i].problem, "cublaslt:fit=least", DEFAULT_SCRATCH_LIMIT).us;

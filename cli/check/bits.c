@@ -173,13 +173,18 @@ void check_invariance(checker *c) {
 
 void check_repeats(checker *c) {
     static const char *const SMALL[] = {"matmul bf16 8x40x72 layout=nt constant", "matmul f32 9x33x17", NULL};
-    static const char *const FULL[] = {"matmul bf16 8x256x2048 layout=nt",
-                                       "matmul bf16 40x512x1024 layout=nt bias act=swiglu constant",
-                                       "matmul f16 24x300x1001",
-                                       "matmul bf16 1500x515x331 b.ld=520",
-                                       "matmul bf16 4096x2304x256 layout=nt bias act=swiglu",
-                                       "matmul f16 1024x1024x1024 layout=nt invariant",
-                                       NULL};
+    static const char *const FULL[] = {
+        "matmul bf16 8x256x2048 layout=nt",
+        "matmul bf16 40x512x1024 layout=nt bias act=swiglu constant",
+        "matmul f16 24x300x1001",
+        "matmul e4m3 24x512x2048 layout=nt out=bf16 scales=block",
+        "matmul i8 16x520x1028 out=i32",
+        "matmul e4m3 1100x1030x400 layout=tn out=bf16 scales=block",
+        "matmul e4m3 1100x2304x256 layout=nt out=e4m3 scales=row computed scale_d.block=1x128",
+        "matmul bf16 1500x515x331 b.ld=520",
+        "matmul bf16 4096x2304x256 layout=nt bias act=swiglu",
+        "matmul f16 1024x1024x1024 layout=nt invariant",
+        NULL};
     for (const char *const *spelled = is_full_size(c) ? FULL : SMALL; *spelled; spelled++)
         play(c, repeat_beside_other_work, *spelled);
 }

@@ -5,6 +5,7 @@ const char *const BLAS_FITS[] = {"least", "aligned", "bare", "wide", NULL};
 
 enum {
     FAST_ALIGNMENT = 16,
+    WORD_BYTES = 4,
     // No sum of this many i8 products leaves i32. Past it, a tensor core may saturate where weft wraps.
     MAX_INTEGER_TERMS = (1 << 17) - 1,
 };
@@ -67,6 +68,12 @@ static void pad_lines(const problem *p, weft_type input, needs *n) {
     n->n_multiple = multiple;
 }
 
+static bool has_lines_of_words(const problem *p) {
+    const operand *a = &p->operands[SLOT_A], *b = &p->operands[SLOT_B];
+    return a->col_stride == 1 && b->row_stride == 1 && p->k % WORD_BYTES == 0 &&
+           smaller(operand_alignment(a), operand_alignment(b)) >= WORD_BYTES;
+}
+
 static void set_limits(needs *n) {
     n->max_size = 1 << 30;
     n->max_batches = INT32_MAX;
@@ -94,7 +101,10 @@ const char *blas_gemm_needs(const problem *p, uint32_t gemm_types, blas_fit fit,
     n->operands[SLOT_A].order = is_narrow ? ORDER_ROWS : ORDER_EITHER;
     n->operands[SLOT_B].order = is_narrow ? ORDER_COLUMNS : ORDER_EITHER;
     if (is_narrow) {
-        n->k_multiple = FAST_ALIGNMENT;
+        // i8 also has slower kernels, for units of 4 bytes. A small product is done before it could be
+        // staged.
+        int unit = fit == FIT_LEAST && a == WEFT_I8 && has_lines_of_words(p) ? WORD_BYTES : FAST_ALIGNMENT;
+        n->k_multiple = n->operands[SLOT_A].alignment = n->operands[SLOT_B].alignment = unit;
         n->n_multiple =
             FAST_ALIGNMENT / (int)bytes_of(n->epilogue ? p->operands[SLOT_D].type : n->sums_type, 1);
     }

@@ -140,7 +140,12 @@ double general_us(const problem *p, const device_model *model, uint64_t scratch)
     }
     double strips = ceil((double)p->n / width), terms = kind_of(p) == KIND_MAP ? 1 : (double)p->k + 3;
     double us = is_move(p) ? streaming : fmax(streaming, steps_us(p, model, rows * strips, terms));
-    if (p->computes_scale_d) us *= 2;
+    if (p->computes_scale_d) {
+        // One thread goes over each block once more.
+        extents size = stored_extents(p, SLOT_SCALE_D);
+        double blocks = fmax(1, (double)(size.batches * size.heads * size.rows * size.cols));
+        us += fmax(us, steps_us(p, model, blocks, rows * strips / blocks * terms));
+    }
     if (p->gradient == GRADIENT_Y_COLUMNS) us += steps_us(p, model, strips, (double)p->m * terms);
     if (p->gradient == GRADIENT_Y_ROWS) us += steps_us(p, model, rows, strips * terms);
     return us;

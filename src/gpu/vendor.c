@@ -105,10 +105,9 @@ static int line_alignment(const blas_operand *o, int64_t rows, int64_t cols) {
     return 1 << __builtin_ctzll((uint64_t)(line_bytes | vendor_alignment(o)));
 }
 
-static efficiency gemm_efficiency(const problem *core, const blas_call *call, rate units) {
+static efficiency gemm_efficiency(const blas_call *call, rate units) {
     if (units == RATE_F32) return (efficiency){0.78, 0.8};
     if (units == RATE_F64) return (efficiency){0.9, 0.95};
-    if (units == RATE_8_BIT) return (efficiency){scale_runs_along_k(core, SLOT_SCALE_A) ? 0.72 : 0.86, 0.9};
     int64_t alignment = smaller(
         smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n)),
         smaller(line_alignment(&call->c, call->m, call->n), line_alignment(&call->d, call->m, call->n)));
@@ -119,12 +118,52 @@ static efficiency gemm_efficiency(const problem *core, const blas_call *call, ra
     return (efficiency){0.14, line_alignment(&call->d, call->m, call->n) >= 16 ? 0.42 : 0.27};
 }
 
+// Each kind of 8-bit product has kernels of its own. Their times scatter by a fifth, so these figures are for
+// the faster ones, and the vendor keeps what is close.
+static double byte_gemm_us(const problem *core, const blas_call *call, const device_model *model) {
+    enum { PLAIN, ROW_SCALES, BLOCK_SCALES, INTEGERS, UNALIGNED_INTEGERS };
+    static const struct {
+        double start_us;
+        double slowness, skewed, epilogue_terms; // Skewed lines start in the middle of a sector.
+        double passes, passes_for_rows;          // Over memory. The second is reached at 128 rows.
+        double terms_per_us, most_along_k_us;    // With few tiles, it takes a while to get along k.
+    } KINDS[] = {
+        [PLAIN] = {3, 1.1, 0.34, 264, 1, 0.45, 1610, 6.9},
+        [ROW_SCALES] = {3.71, 1.22, 0.84, 100, 1.47, 0.42, 454, 45},
+        [BLOCK_SCALES] = {3.7, 1.17, 0.12, 233, 1, 0.5, 430, 10.1},
+        [INTEGERS] = {3.73, 0.96, 0.6, 400, 1.15, 0, 834, 7.4},
+        [UNALIGNED_INTEGERS] = {6, 3, 0, 0, 1.55, 1.5, 950, 3.4},
+    };
+    int inputs =
+        (int)smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n));
+    const operand *a = &core->operands[SLOT_SCALE_A], *b = &core->operands[SLOT_SCALE_B];
+    int kind = call->a.type == WEFT_I8                  ? (inputs < 16 ? UNALIGNED_INTEGERS : INTEGERS)
+               : scale_runs_along_k(core, SLOT_SCALE_A) ? BLOCK_SCALES
+               : a->row_stride || b->col_stride         ? ROW_SCALES
+                                                        : PLAIN;
+    bool is_skewed = inputs < 32 || line_alignment(&call->d, call->m, call->n) < 32;
+    double slowness =
+        KINDS[kind].slowness + is_skewed * KINDS[kind].skewed + KINDS[kind].epilogue_terms / (double)core->k;
+    if (kind == BLOCK_SCALES && b->block_cols == 1) slowness *= 1.28;
+    double rows = fmin((double)smaller(core->m, core->n), 128) / 128;
+    double sums_us = slowness * problem_flops(core) / model->flops_per_us[RATE_8_BIT];
+    double traffic_us =
+        (KINDS[kind].passes + rows * KINDS[kind].passes_for_rows) * problem_bytes(core) / model->bytes_per_us;
+    return KINDS[kind].start_us +
+           fmax(cbrt(sums_us * sums_us * sums_us + traffic_us * traffic_us * traffic_us),
+                fmin((double)core->k / KINDS[kind].terms_per_us, KINDS[kind].most_along_k_us));
+}
+
 static double gemm_us(const problem *core, const blas_call *call, compute_mode mode,
                       const device_model *model) {
     // The least that a block occupies its processor.
     const double block_us = call->m == 1 || call->n == 1 ? 0.12 : call->a.type == WEFT_C64 ? 0.22 : 0.4;
+    double blocks = (double)divide_up(core->m, 128) * (double)divide_up(core->n, 128) * (double)core->batches;
     rate units = gemm_rate(call->a.type, mode);
-    efficiency share = gemm_efficiency(core, call, units);
+    if (units == RATE_8_BIT)
+        return fmax(fmax(byte_gemm_us(core, call, model), vendor_least_us(core, model)),
+                    blocks * block_us / model->processors);
+    efficiency share = gemm_efficiency(call, units);
 
     bool has_square_tiles = units == RATE_F32 || units == RATE_F64;
     int64_t long_side = larger(core->m, core->n);
@@ -134,7 +173,6 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
                      (double)(short_side == 1 ? 1 : round_up(short_side, short_tile)) * (double)core->batches;
     double flops = outputs * (double)round_up(core->k, 8) * (is_complex(call->a.type) ? 8 : 2);
     if (call->routine != BLAS_GEMM) flops *= 0.6; // A triangle, and the whole tiles along its edge.
-    double blocks = (double)divide_up(core->m, 128) * (double)divide_up(core->n, 128) * (double)core->batches;
 
     // Arithmetic and traffic overlap only in part.
     double sums_us = flops / (model->flops_per_us[units] * share.rate);

@@ -6,6 +6,7 @@
 
 estimate hopper_eight_tile_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                     int columns, double tiles);
+double hopper_eight_tile_least_us(const problem *p, const device_model *model);
 estimate hopper_eight_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                       hopper_decode_shape shape);
 

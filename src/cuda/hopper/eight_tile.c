@@ -62,8 +62,11 @@ static bool estimate_tile(const problem *p, const device_model *model, const int
 }
 
 static bool is_worth_trying(const problem *p, const device_model *model, const int64_t *values, int index) {
-    (void)p, (void)model, (void)values, (void)index;
-    return true;
+    (void)model;
+    if (index == TILE)
+        return values[TILE] < p->n + HOPPER_CHUNK || values[TILE] == HOPPER_COMPUTED_BLOCK << !!p->gate;
+    return values[SHARE] == SHARE_NONE ||
+           (values[SHARE] == SHARE_A ? p->n > values[TILE] : p->m > HOPPER_TILE_ROWS);
 }
 
 static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_tile};
@@ -118,6 +121,7 @@ const solver hopper_8_solver = {.name = "hopper-8",
                                 .settings = SETTINGS,
                                 .needs = state_needs,
                                 .estimate = make_offer,
+                                .least_us = hopper_eight_tile_least_us,
                                 .is_invariant = hopper_eight_is_invariant,
                                 .variants = list_variants,
                                 .prepare = prepare,

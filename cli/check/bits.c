@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { GPU_ROWS = 4096, FEW_ROWS = 70, STEADY_RUNS = 1000, FEW_RUNS = 2, MAX_TRIALS = 3 };
+enum { GPU_ROWS = 4096, FEW_ROWS = 70, STEADY_RUNS = 1000, FEW_RUNS = 2, MAX_TRIALS = 3, MOST_GROUPS = 64 };
 
 typedef struct scene {
     const checker *checker;
@@ -35,12 +35,24 @@ static size_t row_bytes(const problem *p) {
     return (size_t)bytes_of(p->operands[SLOT_D].type, output_cols(p));
 }
 
+// Gives some of a trial's rows the groups that they have in the first trial, and drops from `d` those in
+// none.
+static weft_status keep_groups(const scene *s, const trial *t, int64_t first, weft_view *d) {
+    int64_t offsets[MOST_GROUPS + 1] = {0}, groups = t->call.groups;
+    for (int64_t i = 0; i <= groups; i++)
+        offsets[i] = smaller(larger(s->trials[0].offsets[i] - first, 0), d->rows);
+    *d = weft_block(*d, offsets[0], 0, offsets[groups] - offsets[0], d->cols);
+    weft_view from = weft_rows(weft_host(offsets, sizeof offsets), WEFT_I64, 1, groups + 1);
+    return weft_copy(s->context, &(weft_copy_args){.from = from, .to = writable_view(t, SLOT_OFFSETS)});
+}
+
 // Runs some of a trial's rows as a call of their own, and fetches them.
 static weft_status run_rows(const scene *s, const trial *t, int64_t first, int64_t rows, uint8_t *to) {
     problem part = t->call;
     problem_slice(&part, (region){.m = first}, (region){1, 1, rows, part.n, part.k});
-    weft_view d = operand_view(&part, SLOT_D, t->host_slots);
-    TRY(weft_fill(s->context, &(weft_fill_args){.value = weft_real(NAN), .to = d}));
+    weft_view d = operand_view(&part, SLOT_D, t->host_slots), written = d;
+    if (part.groups) TRY(keep_groups(s, t, first, &written));
+    TRY(weft_fill(s->context, &(weft_fill_args){.value = weft_real(NAN), .to = written}));
     TRY(call_public(s->context, &part, t->host_slots));
     weft_view fetched = weft_rows(weft_host(to, (size_t)rows * row_bytes(&part)), d.type, rows, d.cols);
     return weft_copy(s->context, &(weft_copy_args){.from = d, .to = fetched});
@@ -153,6 +165,9 @@ void check_invariance(checker *c) {
         {"e5m2", "out=e4m3 scales=row scale_d.axes=rows bias act=swiglu", 4112, 1040},
         {"e4m3", "layout=tn out=f32 scales=tensor alpha=2 beta=2", 272, 2193},
         {"i8", "layout=tt out=bf16 scales=row", 264, 1100},
+        {"bf16", "layout=nt out=f32 groups=5", 1544, 1032},
+        {"f16", "groups=40 act=swiglu bias.axes=batch,cols", 528, 200},
+        {"e4m3", "layout=nt out=f32 scales=block groups=3", 1280, 1024},
         {"f32", "layout=nt", 264, 1000},
         {"f32", "layout=tn bias.axes=rows act=gelu_tanh beta=2", 131, 301},
         {"f32", "d.order=t bias", 70, 90},
@@ -177,6 +192,8 @@ void check_repeats(checker *c) {
         "matmul bf16 8x256x2048 layout=nt",
         "matmul bf16 40x512x1024 layout=nt bias act=swiglu constant",
         "matmul f16 24x300x1001",
+        "matmul bf16 300x1040x136 layout=nt groups=40 constant",
+        "matmul bf16 20000x2048x512 groups=30 act=swiglu constant",
         "matmul e4m3 24x512x2048 layout=nt out=bf16 scales=block",
         "matmul i8 16x520x1028 out=i32",
         "matmul e4m3 1100x1030x400 layout=tn out=bf16 scales=block",

@@ -83,6 +83,7 @@ void check_refusals(checker *c);
 void check_calls(checker *c);
 void check_tiles(checker *c);
 void check_bytes(checker *c);
+void check_group_tiles(checker *c);
 void check_invariance(checker *c);
 void check_repeats(checker *c);
 // The table of f32 errors. Gives an exit code.

@@ -131,6 +131,8 @@ static const row GROUPS[] = {
     {NORMAL, "matmul bf16 100x64x64 layout=nt groups=6 {offsets.type=i64|bias.axes=batch,cols act=swiglu|beta=1 c_is_d|bias act=gelu_tanh save_z|alpha_times.axes=batch|amax.axes=batch}"},
     {NORMAL, "matmul e4m3 100x128x256 layout=nt groups=4 out=bf16 scales={tensor|row|block|mx}"},
     {NORMAL, "matmul bf16 60x64x64 layout=nt groups=4 out=e4m3 computed scale_d.block=1x32"},
+    {UNDER_LIMITS | NORMAL, "matmul {bf16|f32} 190x48x41 layout={nt|tn} groups=5 {|act=swiglu save_z bias.axes=batch,cols|out=f32 amax.axes=batch|out=e4m3 computed scale_d.block=1x16}"},
+    {UNDER_LIMITS | BAD_OFFSETS, "matmul bf16 190x48x41 groups=5 act=swiglu save_z"},
     {BAD_OFFSETS, "matmul {bf16|f32} {90x40x48|33x8x8} groups={1|2|7} offsets.type={i32|i64}"},
     {0},
 };
@@ -311,6 +313,7 @@ static const struct {
     {"calls", NULL, check_calls},
     {"tiles", NULL, check_tiles},
     {"bytes", NULL, check_bytes},
+    {"group-tiles", NULL, check_group_tiles},
     {"invariance", NULL, check_invariance},
     {"repeats", NULL, check_repeats},
 };

@@ -5,6 +5,7 @@
 #include "cuda/cublas/cublas.h"
 #include "cuda/hopper/eight.h"
 #include "cuda/hopper/f32.h"
+#include "cuda/hopper/groups.h"
 #include "cuda/hopper/half.h"
 #include "gpu/bandwidth/solvers.h"
 
@@ -14,9 +15,8 @@
 enum { OLDEST_ARCHITECTURE = 75 };
 
 static const solver *const SOLVERS[] = {
-    &cublaslt_solver,  &cublas_solver,   &hopper_f32_solver,
-    &hopper_16_solver, &hopper_8_solver, &hopper_decode_solver,
-    BANDWIDTH_SOLVERS, &general_solver,  NULL,
+    &cublaslt_solver,      &cublas_solver,        &hopper_f32_solver, &hopper_16_solver, &hopper_8_solver,
+    &hopper_decode_solver, &hopper_groups_solver, BANDWIDTH_SOLVERS,  &general_solver,   NULL,
 };
 
 typedef struct loaded_kernel {

@@ -45,7 +45,7 @@ static bool fuses_all_but_scale_d(const problem *p) {
     if (d->type == WEFT_I32) return has_no_epilogue(p);
     const uint32_t fused = 1U << SLOT_A | 1U << SLOT_B | 1U << SLOT_C | 1U << SLOT_D | 1U << SLOT_BIAS |
                            1U << SLOT_SCALE_A | 1U << SLOT_SCALE_B | 1U << SLOT_SCALE_D | 1U << SLOT_AMAX;
-    if (!has_only(p, fused) || p->triangle) return false;
+    if (!has_only(p, fused | 1U << SLOT_OFFSETS) || p->triangle) return false;
     if (has(p, SLOT_C) && !is_wide_float(p->operands[SLOT_C].type)) return false;
     if (has(p, SLOT_BIAS) && !is_wide_float(p->operands[SLOT_BIAS].type)) return false;
     if (has(p, SLOT_AMAX) && (amax->type != WEFT_F32 || amax->col_stride)) return false;

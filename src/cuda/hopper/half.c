@@ -26,7 +26,7 @@ static const char *why_not(const problem *p, const device_model *model) {
 // It must not ask about m or the strides, or an invariant problem's bits would depend on them.
 static bool fuses_epilogue(const problem *p) {
     const uint32_t fused = 1U << SLOT_A | 1U << SLOT_B | 1U << SLOT_C | 1U << SLOT_D | 1U << SLOT_BIAS;
-    if (!has_only(p, fused) || p->triangle) return false;
+    if (!has_only(p, fused | 1U << SLOT_OFFSETS) || p->triangle) return false;
     for (slot which = SLOT_C; which <= SLOT_BIAS; which++)
         if (has(p, which) && !is_half(p->operands[which].type) && p->operands[which].type != WEFT_F32)
             return false;

@@ -21,6 +21,7 @@ hopper_half_output hopper_half_output_of(const problem *core);
 // The solvers' state.
 typedef struct {
     CUfunction matmul, pack;
+    CUfunction reset; // Of the groups' counter.
 } hopper_half_kernels;
 
 weft_status hopper_half_load(const queue *q, cuda_module *module, const char *name, const offer *o,

@@ -1,0 +1,36 @@
+// Each form of Hopper's grouped kernels. Groups draw their sizes, so many of them meet every edge of a tile,
+// a block of 64 rows and a short box.
+#include "check/check.h"
+
+// clang-format off
+static const char *const FORMS[] = {
+    "hopper-groups:tile=128x256,share=a,counter=1",    "hopper-groups:tile=128x192,share=b,counter=0",
+    "hopper-groups:tile=128x64,share=none,counter=1,shift=0", "hopper-groups:tile=128x128,share=none,counter=0",
+};
+
+static const struct {
+    data_kind data;
+    const char *pattern;
+} ROWS[] = {
+    {DATA_INTEGERS, "matmul bf16 {1|17|64|65|128|129|192|193|257}x72x72 layout=nt groups=1"},
+    {DATA_INTEGERS, "matmul f16 {9x1x1|70x63x65|300x129x64|611x520x63} layout={nn|nt|tn} groups=5"},
+    // Around the windows in which offsets are read, with most groups empty and with none.
+    {DATA_INTEGERS, "matmul bf16 {20|1100}x24x8 layout=nt groups={32|33|128|129|300}"},
+    // Several tiles for each block, and several bands for a group.
+    {DATA_INTEGERS, "matmul bf16 {700x520x8 groups=150|5000x72x9 groups=2}"},
+    {DATA_NORMAL, "matmul {bf16 200x272x72 layout=nt|f16 90x208x73 d.align=4} groups=4 {bias act=gelu_erf alpha=2|"
+                  "act=swiglu bias.axes=batch,cols beta=2|act=relu gate=even|out=f32 beta=2 bias.axes=batch,rows,cols|"
+                  "beta=1 c_is_d offsets.type=i64|d.order=t b.axes=rows,cols offsets.inc=-2}"},
+    {DATA_INTEGERS, "matmul {e4m3 70x63x129 out=f32|i8 300x257x144 out=i32} layout={nn|nt|tn} groups=5"},
+    {DATA_NORMAL, "matmul e4m3 200x272x272 layout=nt groups=4 {out=bf16 scales=block act=swiglu|out=bf16 scales=row bias.axes=batch,cols|"
+                  "out=e4m3 scale_a.axes=batch scale_b.axes=batch scale_d.axes=batch amax.axes=batch}"},
+    {DATA_SPECIAL, "matmul bf16 {150x136x72 layout=nt|147x131x69 layout=tn} groups=6"},
+    {DATA_BAD_OFFSETS, "matmul bf16 300x24x{8|9} groups={1|3 offsets.type=i64|200}"},
+};
+// clang-format on
+
+void check_group_tiles(checker *c) {
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++)
+        for (size_t row = 0; row < COUNT_OF(ROWS); row++)
+            check_form(c, FORMS[i], ROWS[row].data, ROWS[row].pattern);
+}

@@ -27,19 +27,19 @@ function(weft_embed target name file)
   target_sources(${target} PRIVATE ${assembly})
 endfunction()
 
-# weft_add_kernels(target name file.cu TARGETS gencode... [DEFINES macro...])
+# weft_add_kernels(target name file.cu TARGETS gencode... [DEFINES macro...] [OPTIONS flag...])
 function(weft_add_kernels target name source)
   if(WEFT_KERNELS_FROM)
     weft_embed(${target} ${name} ${WEFT_KERNELS_FROM}/kernels/${name}.fatbin)
     return()
   endif()
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "TARGETS;DEFINES")
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "TARGETS;DEFINES;OPTIONS")
   list(TRANSFORM arg_TARGETS PREPEND -gencode=)
   list(TRANSFORM arg_DEFINES PREPEND -D)
   set(image ${WEFT_KERNEL_DIR}/${name}.fatbin)
   add_custom_command(
     OUTPUT ${image}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17 ${arg_TARGETS} ${arg_DEFINES}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17 ${arg_TARGETS} ${arg_DEFINES} ${arg_OPTIONS}
             $<$<BOOL:${WEFT_WERROR}>:--Werror=all-warnings> -I${PROJECT_SOURCE_DIR}/include
             -I${PROJECT_SOURCE_DIR}/src -MD -MF ${image}.d -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
     DEPENDS ${source}

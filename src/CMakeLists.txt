@@ -8,7 +8,12 @@ if(WEFT_HAVE_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.c)
   target_sources(weft_objects PRIVATE ${cuda_sources})
   weft_add_kernels(weft_objects hopper_f32 cuda/hopper/f32.cu TARGETS arch=compute_90a,code=sm_90a)
-  foreach(name half_tile half_decode half_pack eight_tile eight_decode eight_pack)
+  # A tile jumps to the loop of one of 64 instructions.
+  weft_add_kernels(weft_objects hopper_half_tile cuda/hopper/half_tile.cu TARGETS arch=compute_90a,code=sm_90a
+                   OPTIONS --jump-table-density=50)
+  weft_add_kernels(weft_objects hopper_half_sum cuda/hopper/half_sum.cu TARGETS arch=compute_90a,code=sm_90a)
+  weft_add_kernels(weft_objects hopper_half_strided cuda/hopper/half_strided.cu TARGETS arch=compute_90a,code=sm_90a)
+  foreach(name half_decode half_pack eight_tile eight_decode eight_pack)
     weft_add_kernels(weft_objects hopper_${name} cuda/hopper/${name}.cu TARGETS arch=compute_90a,code=sm_90a)
   endforeach()
   foreach(name groups_half groups_eight groups_counter)

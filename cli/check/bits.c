@@ -104,6 +104,13 @@ static weft_status compare_rows(scene *s, const char *spelled) {
     return WEFT_OK;
 }
 
+// Nothing can be staged, so the poorly aligned rows run on another kernel, or all on the general solver.
+static weft_status compare_rows_without_scratch(scene *s, const char *spelled) {
+    TRY(set_up(s, 2, "matmul bf16 1x1x1"));
+    s->context = weft_with_scratch(s->context, writable_view(&s->trials[2], SLOT_D).buffer);
+    return compare_rows(s, spelled);
+}
+
 // The call reads what the one before it writes, so a kernel that starts too early finds NaNs.
 static weft_status repeat_beside_other_work(scene *s, const char *spelled) {
     const trial *t = &s->trials[0];
@@ -176,13 +183,16 @@ void check_invariance(checker *c) {
     int divisor = is_full_size(c) && c->machine->session.queue.device->model.architecture == 90 ? 1
                   : c->quick                                                                    ? 32
                                                                                                 : 8;
-    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+    for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
+        size_t which = i % COUNT_OF(CASES);
+        bool has_scratch = i == which;
         spelling spelled;
         text words = text_over(spelled.text, sizeof spelled.text);
-        text_add(&words, "matmul %s %dx%dx%d %s invariant", CASES[i].type,
-                 is_full_size(c) || c->large ? GPU_ROWS : FEW_ROWS,
-                 divisor == 1 ? CASES[i].n : CASES[i].n / divisor * 2, CASES[i].k / divisor, CASES[i].words);
-        play(c, compare_rows, spelled.text);
+        text_add(&words, "matmul %s %dx%dx%d %s invariant", CASES[which].type,
+                 has_scratch && (is_full_size(c) || c->large) ? GPU_ROWS : FEW_ROWS,
+                 divisor == 1 ? CASES[which].n : CASES[which].n / divisor * 2, CASES[which].k / divisor,
+                 CASES[which].words);
+        play(c, has_scratch ? compare_rows : compare_rows_without_scratch, spelled.text);
     }
 }
 

@@ -3,10 +3,17 @@
 
 // clang-format off
 static const char *const FORMS[] = {
-    "hopper-16:tile=128x256,turns=0,share=none", "hopper-16:tile=128x256,turns=0,share=b",
-    "hopper-16:tile=128x192,turns=0,share=a",    "hopper-16:tile=128x192,turns=0,share=b",
-    "hopper-16:tile=128x128,turns=0,share=none", "hopper-16:tile=128x64,turns=0,share=none",
-    "hopper-16:tile=128x192,turns=1,share=b",    "hopper-16:tile=128x128,turns=1,share=a",
+    "hopper-16:tile=128x256,turns=0,share=none,swap=0,slices=1,overlap=0",
+    "hopper-16:tile=128x256,turns=0,share=a,swap=0,overlap=1",
+    "hopper-16:tile=128x192,turns=0,share=b,swap=0,slices=2",
+    "hopper-16:tile=128x128,turns=0,share=none,swap=0,slices=1,shift=1",
+    "hopper-16:tile=128x80,turns=0,share=a,swap=0,slices=1,overlap=0",
+    "hopper-16:tile=128x192,turns=1,share=b,overlap=0",
+    "hopper-16:tile=128x96,turns=1,share=none,overlap=1",
+    "hopper-16:tile=128x128,turns=1,share=a,overlap=0",
+    "hopper-16:tile=128x240,swap=1,share=b,slices=1",
+    "hopper-16:tile=128x112,swap=1,share=none,slices=1,shift=1",
+    "hopper-16:tile=128x48,swap=1,share=a,slices=3",
     "hopper-decode:rows=8,columns=64,slices=1",  "hopper-decode:rows=8,columns=128,slices=3",
     "hopper-decode:rows=16,columns=64,slices=2", "hopper-decode:rows=32,columns=128,slices=1",
     "hopper-decode:rows=64,columns=64,slices=3", "hopper-decode:rows=128,columns=128,slices=2",

@@ -154,6 +154,48 @@ static double byte_gemm_us(const problem *core, const blas_call *call, const dev
                 fmin((double)core->k / KINDS[kind].terms_per_us, KINDS[kind].most_along_k_us));
 }
 
+// Of 16-bit products with two sizes over 64. It errs on the low side, so that weft takes only what it wins.
+static double aligned_half_us(const problem *core, const blas_call *call, double sums_us, double traffic_us) {
+    const double start_us = 0.0777, sums = 0.98, exposed_terms = 108, memory = 1.06, rows_memory = 0.137,
+                 off_sector = 0.12, off_sector_d = 0.168;
+    const double step_us = 0.0834, split_us = 3.67, split_step_us = 0.00996, fill_us = 3.2, small = 0.701,
+                 finish_terms = 223, gelu_terms = 196;
+    const double off_small = 0.5, off_step = 0.5;
+    double k = (double)core->k, steps = k / 64, short_side = (double)smaller(core->m, core->n);
+    bool is_off =
+        smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n)) < 32;
+    double terms = exposed_terms + (has(core, SLOT_C) ? finish_terms : 0) +
+                   (core->activation > WEFT_RELU ? gelu_terms : 0);
+    // Small problems get small tiles, which multiply more slowly.
+    sums_us *= (sums + terms / fmax(k, 256)) * (1 + is_off * off_sector) *
+               (1 + (small + is_off * off_small) * fill_us / (fill_us + sums_us));
+    double written = (double)core->m * (double)core->n,
+           share = written / (written + k * (double)(core->m + core->n));
+    traffic_us *= memory + rows_memory * fmin(short_side, 128) / 128 +
+                  (line_alignment(&call->d, call->m, call->n) < 32) * share * off_sector_d;
+    // With few tiles it takes a while to get along k, or to split it.
+    double along_k_us = fmin(steps * step_us * (1 + is_off * off_step), fmin(split_us + steps * split_step_us, 12));
+    return start_us + sqrt(sqrt(pow(sums_us, 4) + pow(traffic_us, 4) + pow(along_k_us, 4)));
+}
+
+// The same for kernels from older cards.
+static double unaligned_half_us(const problem *core, const blas_call *call, double sums_us,
+                                double traffic_us) {
+    const double start_us = 1.44, sums = 6.64, word_sums = 4.05, memory = 2.42, word_memory = 1.43, odd_d = 0.386,
+                 step_us = 1.65, word_step_us = 0.585, split_us = 7.12, split_step_us = 0.00943;
+    int of_d = line_alignment(&call->d, call->m, call->n);
+    bool has_words = smaller(smaller(line_alignment(&call->a, call->m, call->k),
+                                     line_alignment(&call->b, call->k, call->n)),
+                             of_d) >= 4;
+    double k = (double)core->k, written = (double)core->m * (double)core->n,
+           share = written / (written + k * (double)(core->m + core->n));
+    double along_k_us =
+        fmin(k / 64 * (has_words ? word_step_us : step_us), core->batches > 1 ? INFINITY : split_us + k / 64 * split_step_us);
+    sums_us *= has_words ? word_sums : sums;
+    traffic_us *= (has_words ? word_memory : memory) + (of_d < 16) * share * odd_d;
+    return start_us + sqrt(sums_us * sums_us + traffic_us * traffic_us + along_k_us * along_k_us);
+}
+
 static double gemm_us(const problem *core, const blas_call *call, compute_mode mode,
                       const device_model *model) {
     // The least that a block occupies its processor.
@@ -178,6 +220,14 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
     double sums_us = flops / (model->flops_per_us[units] * share.rate);
     double traffic_us = problem_bytes(core) / (model->bytes_per_us * share.memory);
     double busy_us = hypot(sums_us, traffic_us);
+    if (units == RATE_16_BIT && (core->m > 64) + (core->n > 64) + (core->k > 64) >= 2 &&
+        (short_side > 1 || share.memory > 0.9)) {
+        busy_us = (share.rate > 0.5 ? aligned_half_us : unaligned_half_us)(core, call, sums_us * share.rate,
+                                                                           traffic_us * share.memory);
+        // With sums for a finish pass it does worse, and there is no loss to it left to guard against.
+        if (core->operands[SLOT_D].type == WEFT_F32) busy_us = 1.15 * busy_us + 1;
+        return fmax(model->launch_us + LEAST_START_US + busy_us, vendor_least_us(core, model));
+    }
     // The 16-bit kernels overlap them better, but with few tiles it takes a while to get along k, or to split
     // it.
     if (units == RATE_16_BIT && share.rate > 0.5) {

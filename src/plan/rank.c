@@ -9,7 +9,7 @@
 // Estimates are rough, and the vendor's kernels have had the most testing.
 static const double VENDOR_TIE = 1.03;
 
-enum { ANY_WAY = -1 };
+enum { ANY_WAY = -1, SMALLEST_PANEL = 16 };
 
 typedef struct pin {
     const solver *solver;
@@ -85,7 +85,10 @@ typedef struct ranking {
     const plan_request *request;
     pin pinned;
     fitting fitting;
+    bool lacks_scratch; // For an invariant problem, on all that offer it.
 } ranking;
+
+static bool fits_at_worst(const ranking *r);
 
 static weft_status ranking_start(ranking *r, const solver *const *solvers, const device_model *model,
                                  const problem *key, const plan_request *request) {
@@ -95,6 +98,8 @@ static weft_status ranking_start(ranking *r, const solver *const *solvers, const
     // Nothing to multiply: no solver's concern, pinned or not.
     if (problem_is_trivial(key)) r->pinned = (pin){.solver = &general_solver, .way = ANY_WAY};
     fitting_start(&r->fitting, key, model, request->scratch_limit, request->group_rows);
+    r->lacks_scratch = false;
+    if (key->invariant && !r->pinned.solver) r->lacks_scratch = !fits_at_worst(r);
     return WEFT_OK;
 }
 
@@ -148,14 +153,40 @@ static bool is_allowed(const ranking *r, const solver *s) {
 }
 
 static bool claims_invariance(const ranking *r, const solver *s) {
-    return s->is_invariant && s->is_invariant(r->fitting.key, r->fitting.model);
+    return !r->lacks_scratch && s->is_invariant && s->is_invariant(r->fitting.key, r->fitting.model);
+}
+
+// Whether a solver that offers invariance can run the smallest panel within the limit, even if A must be
+// staged. If not, the general solver takes every m, so the answer must not depend on m or on alignment.
+static bool fits_at_worst(const ranking *r) {
+    problem worst = *r->fitting.key;
+    worst.m = SMALLEST_PANEL, worst.b_is_a = false;
+    operand *a = &worst.operands[SLOT_A], *b = &worst.operands[SLOT_B];
+    a->col_stride = 2, a->row_stride = 2 * worst.k;
+    a->address = b->address = MAX_ALIGNMENT;
+    for (int64_t *const *stride =
+             (int64_t *const[]){&b->row_stride, &b->col_stride, &b->batch_stride, &b->head_stride, NULL};
+         *stride; stride++)
+        if (**stride > 1) **stride = round_up(**stride, SMALLEST_PANEL);
+    ranking probe = *r;
+    fitting_start(&probe.fitting, &worst, r->fitting.model, r->request->scratch_limit, 0);
+    for (const solver *const *s = r->solvers; *s; s++) {
+        if (!is_allowed(r, *s) || !claims_invariance(r, *s)) continue;
+        candidate c = {.solver = *s};
+        for (c.way = ANY_WAY; next_way(r, *s, &c.way);)
+            if (!fit_problem(&probe.fitting, *s, c.way, INFINITY, &c.fit) && !make_offer(&probe, &c))
+                return true;
+    }
+    return false;
 }
 
 static const char *why_left_out(const ranking *r, const solver *s) {
     if (!is_allowed(r, s)) return "the list of solvers leaves it out";
     if (!r->fitting.key->invariant || problem_is_trivial(r->fitting.key)) return NULL;
     if (s != &general_solver)
-        return claims_invariance(r, s) ? NULL : "it does not offer batch_invariant for this problem";
+        return claims_invariance(r, s)
+                   ? NULL
+                   : "it does not offer batch_invariant for this problem and scratch limit";
     // The general solver sums in another order than the others, so it can't be their last resort.
     for (const solver *const *other = r->solvers; *other; other++)
         if (is_allowed(r, *other) && claims_invariance(r, *other))

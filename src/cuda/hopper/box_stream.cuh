@@ -46,12 +46,10 @@ struct RingWalk {
 template <bool MAY_SHIFT, class Ready>
 __device__ inline void stream_boxes(Feeder &feeder, Corner corner, int step, int end, Ready ready) {
     const Series series = feeder.series_at(corner);
-    if (series.boxes != 1 || (MAY_SHIFT && feeder.has_run())) {
-        ready();
-        return feeder.feed<MAY_SHIFT>(corner, step, end);
-    }
+    if (series.boxes != 1 || series.left_out >= 0 || (MAY_SHIFT && feeder.has_run()))
+        return feeder.feed<MAY_SHIFT>(series.of_lane(0), corner, step, end, ready);
     const RingWalk ring(feeder.stages);
-    const uint64_t map = kept((uint64_t)series.map), cache_policy = kept(series.cache_policy);
+    const uint64_t map = kept((uint64_t)series.map_of(0)), cache_policy = kept(series.cache_policy);
     const int32_t step_x = kept(series.step_x), step_y = kept(series.step_y), head = kept(series.first[2]),
                   batch = kept(series.first[3]);
     const uint32_t to = kept(series.to), stage_bytes = kept(feeder.stages.layout.stage_bytes),

@@ -1,4 +1,5 @@
-// The tile worker's schedule for whole matrices: block b takes tiles b, b + blocks, and so on.
+// The tile worker's schedule for whole matrices: block b takes items b, b + blocks, and so on.
+// The last may be slices, whose sums a second kernel adds up (half_sum.cu).
 #ifndef WEFT_CUDA_HOPPER_DENSE_SCHEDULE_CUH
 #define WEFT_CUDA_HOPPER_DENSE_SCHEDULE_CUH
 
@@ -10,11 +11,13 @@ struct DenseSchedule {
     const hopper_stages &stages;
     const hopper_schedule &schedule;
     const int32_t &rows;
+    const uint64_t &partials;
     uint32_t index = blockIdx.x >> stages.paired;
 
     template <class Params>
     __device__ explicit DenseSchedule(const Params &params)
-        : stages(params.stages), schedule(params.schedule), rows(params.output.m) {}
+        : stages(params.stages), schedule(params.schedule), rows(params.output.m), partials(params.partials) {
+    }
 
     __device__ static void start() {
         follow_previous_kernel();
@@ -23,19 +26,64 @@ struct DenseSchedule {
         return index < schedule.items;
     }
 
-    __device__ Item take() {
-        const hopper_tile tile = hopper_tile_at(&schedule, index);
-        index += gridDim.x >> stages.paired;
+    // The quads of sums in a slice of one block's tile.
+    __device__ uint32_t partial_quads() const {
+        return stages.width * (HOPPER_TILE_ROWS / 4);
+    }
+
+    // All of an item that takes long to work out.
+    struct Start {
+        Corner corner;
+        int first_step;
+
+        __device__ Start of_lane(int lane) const {
+            const auto of = [&](int value) { return __shfl_sync(~0u, value, lane); };
+            return {{{of(corner.tiles[HOPPER_LEFT]), of(corner.tiles[HOPPER_RIGHT])},
+                     of(corner.batch),
+                     of(corner.head)},
+                    of(first_step)};
+        }
+    };
+
+    __device__ Start start_of(uint32_t number, int rank) const {
+        const hopper_item part = hopper_item_at(&schedule, number);
+        const hopper_tile tile = hopper_tile_at(&schedule, part.tile);
         // The blocks of a pair differ in the side that they don't share.
-        const int rank = blockIdx.x % 2, shares_right = stages.sides[HOPPER_RIGHT].is_shared;
-        const int shares_left = stages.sides[HOPPER_LEFT].is_shared;
-        const int tile_row = (int)(tile.row << shares_right) + (rank & shares_right),
-                  tile_column = (int)(tile.column << shares_left) + (rank & shares_left);
-        return {{{tile_row, tile_column}, (int)tile.batch, (int)tile.head},
-                tile_row * stages.sides[HOPPER_LEFT].tile_stride,
-                rows,
-                0,
-                (int)schedule.steps};
+        const int shares_left = stages.sides[HOPPER_LEFT].is_shared,
+                  shares_right = stages.sides[HOPPER_RIGHT].is_shared;
+        const int left = (int)(tile.row << shares_right) + (rank & shares_right),
+                  right = (int)(tile.column << shares_left) + (rank & shares_left);
+        return {{{left, right}, (int)tile.batch, (int)tile.head}, (int)part.first_step};
+    }
+
+    // Only a tile's last slice is short.
+    __device__ int steps_of(uint32_t number, int first_step) const {
+        return number < schedule.whole_tiles ? schedule.steps
+                                             : min(schedule.short_slice_steps, schedule.steps - first_step);
+    }
+
+    __device__ Item item_from(Start from, uint32_t number, int rank) const {
+        const int height = stages.is_swapped ? stages.width : stages.sides[HOPPER_LEFT].tile_stride;
+        const int row =
+            (stages.is_swapped ? from.corner.tiles[HOPPER_RIGHT] : from.corner.tiles[HOPPER_LEFT]) * height;
+        const uint32_t partial = ((number - schedule.whole_tiles) << stages.paired) + rank;
+        return {from.corner,
+                row,
+                min(row + height, rows),
+                from.first_step,
+                steps_of(number, from.first_step),
+                number < schedule.whole_tiles ? nullptr
+                                              : (float4 *)partials + (uint64_t)partial * partial_quads()};
+    }
+
+    __device__ Item item_at(uint32_t number, int rank) const {
+        return item_from(start_of(number, rank), number, rank);
+    }
+
+    __device__ Item take() {
+        const Item item = item_at(index, blockIdx.x & stages.paired);
+        index += gridDim.x >> stages.paired;
+        return item;
     }
 
     template <class Products, class Params> __device__ void feed(Feeder &feeder, const Params &params) {
@@ -46,6 +94,45 @@ struct DenseSchedule {
             Products::feed(feeder, params, item);
             if (!has_item()) return feeder.finish();
             item = take();
+        }
+    }
+};
+
+// The same, but each lane works out one of the next 32 items. A warp takes over a microsecond for one alone,
+// which is longer than a small tile's products. IS_ROOMY says that the multipliers have the registers for it.
+template <bool IS_ROOMY> struct LookaheadSchedule : DenseSchedule {
+    using DenseSchedule::DenseSchedule;
+    const uint32_t stride = gridDim.x >> stages.paired, rank = blockIdx.x & stages.paired;
+    Start ahead = look_ahead();
+    int lane = 0;
+
+    // Past the last item, it gives ones that are never taken.
+    __device__ Start look_ahead() const {
+        return start_of(index + lane_index() * stride, rank);
+    }
+
+    __device__ Item take() {
+        if (!IS_ROOMY) return DenseSchedule::take();
+        if (lane == WARP) ahead = look_ahead(), lane = 0;
+        const Item item = item_from(ahead.of_lane(lane++), index, rank);
+        index += stride;
+        return item;
+    }
+
+    template <class Products, class Params> __device__ void feed(Feeder &feeder, const Params &) {
+        if (!feeder.has_work()) return;
+        for (bool is_first = true;; ahead = look_ahead()) {
+            const Series series = feeder.series_at(ahead.corner);
+#pragma unroll 1
+            for (lane = 0; lane < WARP; lane++, is_first = false) {
+                const Start from = ahead.of_lane(lane);
+                feeder.feed<!Products::IN_TURNS>(series.of_lane(lane), from.corner, from.first_step,
+                                                 from.first_step + steps_of(index, from.first_step), [&] {
+                                                     if (is_first) start();
+                                                 });
+                index += stride;
+                if (!has_item()) return feeder.finish();
+            }
         }
     }
 };

@@ -12,7 +12,7 @@ constexpr int KEPT_SCALES_BARRIER = 14; // And the next: one for each multiplier
 
 // One multiplier's, for its tile.
 struct KeptScales {
-    float b[MAX_TILE_COLUMNS], a[PRODUCT_ROWS], d[PRODUCT_ROWS];
+    float b[HOPPER_WIDEST], a[PRODUCT_ROWS], d[PRODUCT_ROWS];
 };
 
 static_assert(2 * sizeof(KeptScales) == HOPPER_KEPT_SCALE_BYTES);

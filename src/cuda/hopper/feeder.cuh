@@ -17,21 +17,23 @@ __device__ inline void arrive_after_copies(uint64_t *barrier) {
 
 // A warp's series of boxes in one tile. All but the step is worked out once, as a step may last 100 cycles.
 struct Series {
-    const CUtensorMap *map;
+    const CUtensorMap *maps;
+    int map, last_map; // Among `maps`.
     int32_t first[4], box_x, box_y, step_x, step_y;
-    int boxes;
+    int boxes, left_out;           // The parity of the stages that are the other warp's.
     uint32_t to, box_pitch, bytes; // The bytes of a step that this warp has the block expect.
     uint64_t cache_policy;
-    uint16_t receivers; // 0 unless the side is shared.
+    uint32_t receivers; // 0 unless the side is shared.
 
-    __device__ Series(const Stages &stages, const hopper_maps &maps, int warp, Corner corner) {
+    __device__ Series(const Stages &stages, const hopper_maps &all, int warp, Corner corner)
+        : maps(all.sides) {
         const int which = warp / 2, terms = stages.layout.step_terms;
         const hopper_side &side = stages.layout.sides[which];
-        const int own = side.is_shared ? blockIdx.x % 2 : warp % 2;
+        const int own = side.is_shared ? blockIdx.x % 2 : warp & (side.series - 1) & 1;
         const int start = (which ? corner.tiles[HOPPER_RIGHT] : corner.tiles[HOPPER_LEFT]) * side.tile_stride;
         const int across = start + side.first_boxes[own].across, inside = side.extent - across;
         const bool is_short = side.trimmed_run == 1 && inside * (int64_t)HOPPER_LINE_BYTES < side.box_bytes;
-        map = is_short ? &maps.edges[which] : &maps.sides[which];
+        map = last_map = is_short ? HOPPER_SIDES + which : which;
         first[0] = side.k_major ? side.first_boxes[own].along_k : across;
         first[1] = side.k_major ? across : side.first_boxes[own].along_k;
         first[2] = side.head_stride ? corner.head : 0;
@@ -47,16 +49,27 @@ struct Series {
                 max(0, min(boxes, ((inside + terms - 1) << stages.layout.value_shift) / HOPPER_LINE_BYTES));
             const int lines = (side.extent - start + side.trimmed_run - 1) & -side.trimmed_run;
             bytes = max(0, min(lines, side.lines)) * HOPPER_LINE_BYTES;
+            if (side.narrowed_bytes && boxes && lines <= side.lines) {
+                last_map = HOPPER_SIDES + which;
+                bytes -= side.narrowed_bytes;
+            }
         }
         to = shared_address(stages.side_at({}, which)) + own * side.box_bytes;
         box_pitch = side.series * side.box_bytes;
         cache_policy = side.cache_policy;
         receivers = side.is_shared ? 3 << Stages::first_of_pair() : 0;
+        left_out = side.alternates ? ~warp & 1 : -1;
     }
 
-    // Brings little more than the first `lines` of a ragged left side.
-    __device__ void shorten(const Stages &stages, const hopper_maps &maps, int lines) {
-        const hopper_side &side = stages.layout.sides[HOPPER_LEFT];
+    __device__ bool takes(int slot) const {
+        return (slot & 1) != left_out;
+    }
+    __device__ const CUtensorMap *map_of(int box) const {
+        return maps + (box + 1 < boxes ? map : last_map);
+    }
+
+    // Brings little more than the first `lines` of a ragged side.
+    __device__ void shorten(const hopper_side &side, int which, int lines) {
         const int whole = side.lines >> side.is_shared, own = side.is_shared & blockIdx.x;
         const auto brought_by = [&](int series) {
             const int wanted =
@@ -65,7 +78,7 @@ struct Series {
         };
         bytes = (brought_by(0) + (side.is_shared ? brought_by(1) : 0)) * HOPPER_LINE_BYTES;
         if (brought_by(own) == whole || !boxes) return;
-        map = &maps.edges[HOPPER_LEFT];
+        map = last_map = HOPPER_SIDES + which;
         boxes = brought_by(own) / HOPPER_SHORT_BOX_LINES;
         box_y = HOPPER_SHORT_BOX_LINES;
         box_pitch = HOPPER_SHORT_BOX_LINES * HOPPER_LINE_BYTES;
@@ -73,7 +86,7 @@ struct Series {
 
     __device__ static bool is_taken(const Stages &stages, int warp) {
         const hopper_side &side = stages.layout.sides[warp / 2];
-        return warp % 2 < side.series - side.is_shared;
+        return warp % 2 < side.series - side.is_shared + side.alternates;
     }
 
     // L2 is coherent, so this is safe while an earlier kernel may still write the operand.
@@ -82,35 +95,46 @@ struct Series {
         for (; step < end; step++)
 #pragma unroll 1
             for (int i = 0; i < boxes; i++)
-                if (is_elected())
+                if (takes(step) && is_elected())
                     asm volatile(
-                        "cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map),
+                        "cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map_of(i)),
                         "r"(first[0] + step * step_x + i * box_x), "r"(first[1] + step * step_y + i * box_y),
                         "r"(first[2]), "r"(first[3]));
     }
 
-    __device__ void copy(int step, uint32_t stage_offset, uint64_t *full) const {
+    // Makes it one lane's in all. Left alone, the compiler would also work these out again in each step.
+    __device__ Series of_lane(int lane) const {
+        Series all = *this;
+        const auto spread = [&](auto &...values) { ((values = __shfl_sync(~0u, values, lane)), ...); };
+        spread(all.first[0], all.first[1], all.first[2], all.first[3], all.boxes, all.bytes, all.map,
+               all.last_map);
+        return all;
+    }
+
+    __device__ void copy_box(const CUtensorMap *from, uint32_t box, int32_t x, int32_t y,
+                             uint32_t full) const {
+        asm volatile("{.reg .pred p; setp.ne.u16 p, %7, 0;"
+                     "@p " HOPPER_COPY_BOX
+                     ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7, %8;"
+                     "@!p " HOPPER_COPY_BOX
+                     ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %8;}" ::"r"(box),
+                     "l"(from), "r"(x), "r"(y), "r"(first[2]), "r"(first[3]), "r"(full),
+                     "h"((uint16_t)receivers), "l"(cache_policy)
+                     : "memory");
+    }
+
+    __device__ void copy(int step, uint32_t stage_offset, uint32_t full) const {
+        if (is_elected()) {
+            int32_t x = first[0] + step * step_x, y = first[1] + step * step_y;
+            uint32_t box = to + stage_offset;
 #pragma unroll 1
-        for (int i = 0; i < boxes; i++) {
-            const int32_t x = first[0] + step * step_x + i * box_x, y = first[1] + step * step_y + i * box_y;
-            const uint32_t box = to + stage_offset + i * box_pitch;
-            if (receivers) {
-                if (is_elected())
-                    asm volatile(
-                        HOPPER_COPY_BOX
-                        ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7, %8;" ::
-                            "r"(box),
-                        "l"(map), "r"(x), "r"(y), "r"(first[2]), "r"(first[3]), "r"(shared_address(full)),
-                        "h"(receivers), "l"(cache_policy)
-                        : "memory");
-            } else if (is_elected()) {
-                asm volatile(HOPPER_COPY_BOX
-                             ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(box),
-                             "l"(map), "r"(x), "r"(y), "r"(first[2]), "r"(first[3]),
-                             "r"(shared_address(full)), "l"(cache_policy)
-                             : "memory");
-            }
+            for (int i = 1; i < boxes; i++, x += box_x, y += box_y, box += box_pitch)
+                copy_box(maps + map, box, x, y, full);
+            if (boxes) copy_box(maps + last_map, box, x, y, full);
+            asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full), "r"(bytes)
+                         : "memory");
         }
+        __syncwarp();
     }
 };
 
@@ -186,7 +210,7 @@ struct Feeder {
     const hopper_maps &maps;
     const int warp;
     StageCursor at = {};
-    int left_lines = -1; // Of a ragged left side, those that the tile needs.
+    int ragged_lines = -1; // Of a ragged side, those that the tile needs.
 
     __device__ bool has_run() const {
         return warp * WARP < stages.layout.shifted_lines;
@@ -201,33 +225,42 @@ struct Feeder {
 
     __device__ Series series_at(Corner corner) const {
         Series series(stages, maps, warp, corner);
-        if (left_lines >= 0 && warp / 2 == HOPPER_LEFT) series.shorten(stages, maps, left_lines);
+        const hopper_side &side = stages.layout.sides[warp / 2];
+        if (ragged_lines >= 0 && side.is_ragged) series.shorten(side, warp / 2, ragged_lines);
         return series;
     }
 
     __device__ void copy_boxes(const Series &series, int step) const {
-        uint64_t *full = &stages.barriers().full[at.slot];
-        stages.wait_empty(at);
-        series.copy(step, at.slot * stages.layout.stage_bytes, full);
-        if (Series::is_taken(stages, warp) && is_elected())
-            ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, full,
-                                           series.bytes);
-        __syncwarp();
+        series.copy(step, at.slot * stages.layout.stage_bytes,
+                    shared_address(&stages.barriers().full[at.slot]));
+    }
+
+    // Calls `ready` just before the first load, with all else worked out.
+    template <bool MAY_SHIFT, class Ready>
+    __device__ void feed(const Series &series, Corner corner, int step, int end, Ready ready) {
+        if (MAY_SHIFT && has_run()) {
+            const bool has_series = Series::is_taken(stages, warp);
+            Run run(stages, warp, corner, step);
+            ready();
+#pragma unroll 1
+            for (; step < end; step++, stages.advance(at)) {
+                stages.wait_empty(at);
+                if (has_series && series.takes(at.slot)) copy_boxes(series, step);
+                run.copy(stages, at);
+            }
+            return;
+        }
+        ready();
+#pragma unroll 1
+        for (; step < end; step++, stages.advance(at)) {
+            if (!series.takes(at.slot)) continue;
+            stages.wait_empty(at);
+            copy_boxes(series, step);
+        }
     }
 
     template <bool MAY_SHIFT> __device__ void feed(Corner corner, int step, int end) {
-        const Series series = series_at(corner);
-        if (MAY_SHIFT && has_run()) {
-#pragma unroll 1
-            for (Run run(stages, warp, corner, step); step < end; step++, stages.advance(at)) {
-                copy_boxes(series, step);
-                run.copy(stages, at);
-            }
-        } else {
-#pragma unroll 1
-            for (; step < end; step++, stages.advance(at))
-                copy_boxes(series, step);
-        }
+        feed<MAY_SHIFT>(series_at(corner).of_lane(0), corner, step, end, [] {});
     }
 
     __device__ static void finish() {
@@ -239,7 +272,8 @@ __device__ inline void prefetch_map(const Stages &stages, const hopper_maps &map
     const hopper_side &side = stages.layout.sides[which];
     if (!side.series || !is_elected()) return;
     prefetch_tensor_map(&maps.sides[which]);
-    if (side.trimmed_run == 1 || side.is_ragged) prefetch_tensor_map(&maps.edges[which]);
+    if (side.trimmed_run == 1 || side.is_ragged || side.narrowed_bytes)
+        prefetch_tensor_map(&maps.sides[HOPPER_SIDES + which]);
 }
 
 } // namespace hopper

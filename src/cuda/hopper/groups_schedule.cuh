@@ -101,7 +101,7 @@ struct GroupSchedule {
             if (deals) put(dealer.current());
             if (!has_item()) return feeder.finish();
             const Item item = take();
-            feeder.left_lines = item.end_row - item.row;
+            feeder.ragged_lines = item.end_row - item.row;
             if (feeder.has_work()) Products::feed(feeder, params, item);
             if (deals) dealer.advance();
         }

@@ -78,11 +78,10 @@ static void set_weight(hopper_half_output *output) {
     };
     output->weight_cap = WEIGHTS[output->activation].cap;
     for (int i = 0; i < HOPPER_WEIGHT_TERMS; i++)
-        output->weight_terms[i] = (float)(-M_LOG2E * WEIGHTS[output->activation].terms[i]);
+        output->weight_terms[i] = (float)(WEIGHTS[output->activation].terms[i] / 2);
 }
 
-// Whether each row is made of whole, aligned runs of adjacent values.
-static bool comes_in_runs(const operand *o, int64_t columns, int64_t run) {
+bool hopper_comes_in_runs(const operand *o, int64_t columns, int64_t run) {
     return o->col_stride == 1 && o->address % (uint64_t)bytes_of(o->type, run) == 0 &&
            (columns | o->row_stride | o->batch_stride | o->head_stride) % run == 0;
 }
@@ -98,16 +97,19 @@ hopper_half_output hopper_half_output_of(const problem *core) {
                                  .m = (int32_t)core->m,
                                  .columns = (int32_t)output_cols(core),
                                  .activation = core->activation,
-                                 .gate = core->gate,
-                                 .chunk_stride = in_halves ? HOPPER_HALF_CHUNK : HOPPER_CHUNK};
+                                 .gate = core->gate};
     hopper_half_offsets(core, output.half_offsets);
     for (int half = 0; half < 2; half++)
         output.half_limits[half] = in_halves ? output.half_offsets[half] + output.columns : (int32_t)core->n;
     set_weight(&output);
-    output.c_in_pairs = is_half(c->type) && comes_in_runs(c, core->n, 2);
-    output.d_in_pairs = d->type == WEFT_F32 && comes_in_runs(d, output.columns, 2);
-    output.d_in_lines = is_half(d->type) && d->col_stride == 1;
-    output.d_in_pieces = output.d_in_lines && comes_in_runs(d, output.columns, PIECE_VALUES);
+    output.c_in_pairs = is_half(c->type) && hopper_comes_in_runs(c, core->n, 2);
+    output.d_in_pairs = d->type == WEFT_F32 && hopper_comes_in_runs(d, output.columns, 2);
+    output.d_in_pieces = is_half(d->type) && hopper_comes_in_runs(d, output.columns, PIECE_VALUES);
+    output.staging = (hopper_staging){.bytes = HOPPER_LEAST_STAGING_BYTES, .c_offset = -1};
+    output.staging.store = output.d_in_pieces                       ? HOPPER_STORE_ALIGNED
+                           : output.d_in_pairs                      ? HOPPER_STORE_PAIRS
+                           : is_half(d->type) && d->col_stride == 1 ? HOPPER_STORE_SHIFTED
+                                                                    : HOPPER_STORE_SINGLY;
     return output;
 }
 

@@ -1,4 +1,4 @@
-// Hopper's two solvers for f16 and bf16, and what they have in common.
+// Hopper's solvers for f16 and bf16, and what they have in common.
 #ifndef WEFT_CUDA_HOPPER_HALF_H
 #define WEFT_CUDA_HOPPER_HALF_H
 
@@ -6,7 +6,7 @@
 #include "cuda/hopper/half_params.h"
 #include "cuda/hopper/stages.h"
 
-extern const solver hopper_16_solver, hopper_decode_solver;
+extern const solver hopper_16_solver, hopper_decode_solver, hopper_strided_solver;
 
 enum { HOPPER_MAX_SLICES = 8 }; // The largest cluster that every card has.
 
@@ -16,11 +16,14 @@ const char *hopper_half_needs(const problem *p, const device_model *model, int f
 bool hopper_half_is_invariant(const problem *p, const device_model *model);
 // The slices into which both kernels cut the sums of an invariant problem.
 int hopper_invariant_slices(int64_t n, int64_t k);
+// Whether each row is made of whole, aligned runs of adjacent values.
+bool hopper_comes_in_runs(const operand *o, int64_t columns, int64_t run);
+// With the least staging (staging.h).
 hopper_half_output hopper_half_output_of(const problem *core);
 
 // The solvers' state.
 typedef struct {
-    CUfunction matmul, pack;
+    CUfunction matmul, pack, sum;
     CUfunction reset; // Of the groups' counter.
 } hopper_half_kernels;
 

@@ -59,8 +59,8 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     if (down > MAX_GRID_SIDE) return false;
     if (model->processors < model->all_processors && plan->blocks > model->processors) return false;
 
-    const hopper_side_request sides[] = {{SLOT_B, columns, false, down == 1, values[SHIFT]},
-                                         {SLOT_A, rows, false, false, false}};
+    const hopper_side_request sides[] = {{SLOT_B, columns, false, down == 1, values[SHIFT], 0},
+                                         {SLOT_A, rows, false, false, false, 0}};
     if (!hopper_plan_feed(p, sides, &plan->feed)) return false;
     if (has_bytes(p) && !hopper_plan_scales(p, sides, &plan->feed.stages)) return false;
     plan->inbox_pairs = (int)divide_up(divide_up(smaller(rows, p->m), 2), slices);

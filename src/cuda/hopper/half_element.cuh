@@ -7,16 +7,25 @@
 
 namespace hopper {
 
-// The column of z in a place of a chunk, or -1 past the edge.
-__device__ inline int column_of_z(const hopper_half_output &output, int chunk, int place) {
+__device__ inline bool gates_alternate(const hopper_half_output &output) {
+    return output.gate >= WEFT_GATE_EVEN;
+}
+
+// The columns of D that a chunk gives.
+__device__ inline int chunk_width(const hopper_half_output &output) {
+    return output.gate ? HOPPER_HALF_CHUNK : HOPPER_CHUNK;
+}
+
+// The column of z in a place of the chunk that starts on a column of D, or -1 past the edge.
+__device__ inline int column_of_z_from(const hopper_half_output &output, int column, int place) {
     const int half = place / HOPPER_HALF_CHUNK;
-    const int column = chunk * output.chunk_stride +
-                       (half ? output.half_offsets[1] : output.half_offsets[0]) + place % HOPPER_HALF_CHUNK;
+    column = (column << gates_alternate(output)) + (half ? output.half_offsets[1] : output.half_offsets[0]) +
+             place % HOPPER_HALF_CHUNK;
     return column < (half ? output.half_limits[1] : output.half_limits[0]) ? column : -1;
 }
 
-__device__ inline bool gates_alternate(const hopper_half_output &output) {
-    return output.gate >= WEFT_GATE_EVEN;
+__device__ inline int column_of_z(const hopper_half_output &output, int chunk, int place) {
+    return column_of_z_from(output, chunk * chunk_width(output), place);
 }
 
 __device__ inline int64_t matrix_start(const operand &o, int batch, int head) {
@@ -62,7 +71,9 @@ __device__ inline void prefetch_value(const operand &o, int64_t index) {
 }
 
 __device__ inline float from_code(int type, uint32_t code) {
-    return type == WEFT_F32 ? __uint_as_float(code) : from_half(type, code);
+    // All three are worked out, as a branch takes longer.
+    const float of_f16 = from_f16(code), of_others = __uint_as_float(code << (type == WEFT_BF16 ? 16 : 0));
+    return type == WEFT_F16 ? of_f16 : of_others;
 }
 
 __device__ inline void store_value(const operand &o, int64_t index, float value) {
@@ -72,26 +83,32 @@ __device__ inline void store_value(const operand &o, int64_t index, float value)
         __stwb((uint16_t *)o.address + index, (uint16_t)to_pair(o.type, value, 0));
 }
 
-// The smooth activations are within 2e-5 |z| of the truth, which suits only 16-bit outputs. They take two
-// special-function instructions, where those of core/element take ten times as long in all.
-template <int COUNT> __device__ inline void activate_half(const hopper_half_output &output, float *z) {
-    if (output.activation == WEFT_RELU) {
-#pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            z[i] = z[i] < 0 ? 0 : z[i];
-        return;
-    }
+// The smooth activations are within 3e-4 |z| of the truth, which suits only 16-bit outputs. They take one
+// special-function instruction, which is what bounds their speed.
+template <int COUNT, int TERMS>
+__device__ inline void activate_smoothly(const hopper_half_output &output, float *z) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-        const float square = fminf(z[i] * z[i], output.weight_cap);
-        float weight = output.weight_terms[0];
+        // Only a fitted polynomial turns back outside its range.
+        const float square =
+            TERMS == HOPPER_WEIGHT_TERMS ? fminf(z[i] * z[i], output.weight_cap) : z[i] * z[i];
+        float weight = output.weight_terms[HOPPER_WEIGHT_TERMS - TERMS];
 #pragma unroll
-        for (int term = 1; term < HOPPER_WEIGHT_TERMS; term++)
+        for (int term = HOPPER_WEIGHT_TERMS - TERMS + 1; term < HOPPER_WEIGHT_TERMS; term++)
             weight = fmaf(weight, square, output.weight_terms[term]);
-        asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(weight) : "f"(weight * z[i]));
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(weight) : "f"(1 + weight));
-        z[i] *= weight;
+        asm("tanh.approx.f32 %0, %1;" : "=f"(weight) : "f"(weight * z[i]));
+        const float half = z[i] * 0.5f;
+        z[i] = fmaf(half, weight, half);
     }
+}
+
+template <int COUNT> __device__ inline void activate_half(const hopper_half_output &output, float *z) {
+    if (output.activation == WEFT_SILU) return activate_smoothly<COUNT, 1>(output, z);
+    if (output.activation == WEFT_GELU_TANH) return activate_smoothly<COUNT, 2>(output, z);
+    if (output.activation == WEFT_GELU_ERF) return activate_smoothly<COUNT, HOPPER_WEIGHT_TERMS>(output, z);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(z[i]));
 }
 
 } // namespace hopper

@@ -1,4 +1,4 @@
-// How long the 16-bit kernels take.
+// How long the 16-bit hopper-decode takes, and what its estimate shares with that of hopper-16.
 #ifndef WEFT_CUDA_HOPPER_HALF_ESTIMATE_H
 #define WEFT_CUDA_HOPPER_HALF_ESTIMATE_H
 
@@ -8,12 +8,6 @@
 // Up to this size, hopper-decode has all of B on its way to L2 before the previous kernel ends. More would
 // only push out what that kernel needs.
 enum { HOPPER_PREFETCHED_BYTES = 9500000 };
-
-typedef struct {
-    int columns;
-    bool in_turns;
-    double tiles, blocks;
-} hopper_tile_shape;
 
 typedef struct {
     int rows, columns, slices, slice_steps;
@@ -26,8 +20,15 @@ static inline bool hopper_leaves_room(double blocks, const device_model *model) 
     return blocks <= 0.4 * model->processors;
 }
 
-estimate hopper_tile_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
-                              hopper_tile_shape shape);
+// Limits that overlap in part add up to a little more than the larger. The power is 4 or 8.
+static inline double hopper_blend(double first, double second, int power) {
+    first *= first, second *= second;
+    first *= first, second *= second;
+    return sqrt(sqrt(power == 8 ? sqrt(first * first + second * second) : first + second));
+}
+
+// Of a copy of this size.
+double hopper_pack_us(double bytes, const device_model *model);
 estimate hopper_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                 hopper_decode_shape shape);
 

@@ -4,7 +4,7 @@
 
 namespace hopper {
 
-// The values of a line from the first of a piece on. Only those before `left` need be right.
+// The values of a line from the first of a piece on. Those from `left` on are zeros.
 __device__ inline uint4 load_piece(const uint16_t *from, int left) {
     constexpr int VALUES = HOPPER_PIECE_BYTES / sizeof *from;
     const uint32_t shift = (uintptr_t)from % HOPPER_PIECE_BYTES;
@@ -15,7 +15,7 @@ __device__ inline uint4 load_piece(const uint16_t *from, int left) {
     uint32_t pairs[VALUES / 2] = {};
 #pragma unroll
     for (int i = 0; i < VALUES; i++)
-        pairs[i / 2] |= (uint32_t)__ldca(from + min(i, left - 1)) << i % 2 * 16;
+        pairs[i / 2] |= (i < left ? (uint32_t)__ldca(from + i) : 0) << i % 2 * 16;
     return {pairs[0], pairs[1], pairs[2], pairs[3]};
 }
 
@@ -39,7 +39,6 @@ __launch_bounds__(HOPPER_PACK_THREADS,
         const int first = piece * (HOPPER_PIECE_BYTES / sizeof(uint16_t));
         const uint64_t start =
             side.from + batch * side.batch_stride + head * side.head_stride + line * side.line_stride;
-        if (first < side.length)
-            __stwb((uint4 *)side.to + own, load_piece((const uint16_t *)start + first, side.length - first));
+        __stwb((uint4 *)side.to + own, load_piece((const uint16_t *)start + first, side.length - first));
     }
 }

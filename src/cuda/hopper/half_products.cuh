@@ -1,4 +1,4 @@
-// The tile worker's products for f16 and bf16, in tiles of 128 x N.
+// The tile worker's products for f16 and bf16, in tiles of up to 128 x N.
 #ifndef WEFT_CUDA_HOPPER_HALF_PRODUCTS_CUH
 #define WEFT_CUDA_HOPPER_HALF_PRODUCTS_CUH
 
@@ -6,12 +6,14 @@
 
 namespace hopper {
 
-template <int N, bool TURNS> struct HalfProducts : Multiplier<TURNS ? 2 : 1, N> {
-    static constexpr bool IN_TURNS = TURNS;
-    static constexpr bool HAS_SLICES = !TURNS && N < 256; // They need a second set of sums.
+// SLICES, which need a second set of sums, are for invariant problems.
+template <int N, bool TURNS, bool SLICES = (!TURNS && N < 256), int GRAIN = N, int LEAST = GRAIN>
+struct HalfProducts : Multiplier<TURNS ? 2 : 1, N, GRAIN, LEAST> {
+    static constexpr bool IN_TURNS = TURNS, IS_ROOMY = !TURNS && !SLICES;
     static constexpr int BLOCKS = TURNS ? 2 : 1, COLUMNS = N;
-    static constexpr int FEEDER_REGISTERS = TURNS ? 40 : 56, MULTIPLIER_REGISTERS = TURNS ? 232 : 224;
-    using Base = Multiplier<BLOCKS, N>;
+    static constexpr int MULTIPLIER_REGISTERS = TURNS ? 232 : SLICES ? 224 : 208;
+    static constexpr int FEEDER_REGISTERS = 504 - 2 * MULTIPLIER_REGISTERS; // What the block has left.
+    using Base = Multiplier<BLOCKS, N, GRAIN, LEAST>;
     using Sums = float[BLOCKS][N / 2];
 
     const int32_t &slice_steps;
@@ -26,26 +28,28 @@ template <int N, bool TURNS> struct HalfProducts : Multiplier<TURNS ? 2 : 1, N> 
     }
 
     // Slices are added in order, as the decode kernel adds those of its cluster.
-    __device__ void multiply_in_slices(Sums &sums, int steps) {
+    __device__ __forceinline__ void multiply_in_slices(Sums &sums, const Item &item) {
 #pragma unroll
         for (float &sum : sums[0])
             sum = -0.0f;
 #pragma unroll 1
-        for (int left = steps; left > 0; left -= slice_steps) {
+        for (int left = item.steps; left > 0; left -= slice_steps) {
             Sums slice = {};
-            Base::multiply(slice, min(left, slice_steps), [] {});
+            Base::multiply(
+                slice, min(left, slice_steps), [] {}, item.width);
 #pragma unroll
             for (int i = 0; i < N / 2; i++)
                 sums[0][i] += slice[0][i];
         }
     }
 
-    template <class Started> __device__ void multiply(Sums &sums, const Item &item, Started started) {
+    template <class Started>
+    __device__ __forceinline__ void multiply(Sums &sums, const Item &item, Started started) {
         Base::enter_matrix(item.corner);
-        if constexpr (HAS_SLICES)
-            multiply_in_slices(sums, item.steps);
+        if constexpr (SLICES)
+            multiply_in_slices(sums, item);
         else
-            Base::multiply(sums, item.steps, started);
+            Base::multiply(sums, item.steps, started, item.width);
     }
 
     // The assembly keeps each chunk's multiplications in that chunk's branch.

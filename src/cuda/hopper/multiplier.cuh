@@ -8,6 +8,10 @@
 namespace hopper {
 
 constexpr int PRODUCT_ROWS = 64, STEP_PRODUCTS = 4;
+constexpr int BLOCK_PIECES = PRODUCT_ROWS * LINE_PIECES;
+
+// A call that was left as one would serialise the products.
+#define INLINED __attribute__((always_inline))
 
 // clang-format off
 #define WGMMA_NAMES_192 WGMMA_NAMES_128 \
@@ -26,7 +30,8 @@ struct StageReader {
     const int first_block;
     const uint32_t first_empty = stages.first_empty_for_lane();
     StageCursor at = {};
-    uint32_t shift = 0; // How far the lane's line starts into a piece.
+    uint32_t shift = 0;      // How far the lane's line starts into a piece.
+    uint32_t held_stage = 0; // Where the lane marks the stage empty whose products are under way, or 0.
 
     // Two lanes take a line, and eight neighbours have different swizzles.
     __device__ int own_line() const {
@@ -42,63 +47,132 @@ struct StageReader {
                 own_line() * (uint32_t)side.line_stride;
     }
 
-    // Meanwhile the other multiplier has the tensor cores. The feeder can't do this: its fence would wait for
-    // all its copies, and alone it took a microsecond a step.
-    __device__ void shift_lines() const {
-        constexpr int PIECES = LINE_PIECES / 2;
-        const int line = own_line(), first = lane_index() / 16 * PIECES;
-        uint4 *start = (uint4 *)stages.side_at(at, HOPPER_LEFT) + line * LINE_PIECES;
-        const auto piece_at = [&](int i) { return start + ((first + i) ^ line % LINE_PIECES); };
-        uint4 pieces[PIECES + 1];
+    // Where a lane's half of a line is in the first stage, and the piece after it.
+    struct HalfLine {
+        static constexpr int PIECES = LINE_PIECES / 2;
+        char *pieces[PIECES + 1];
+        uint32_t last_stride; // From stage to stage.
+    };
+
+    __device__ HalfLine own_half_line() const {
+        const int line = own_line(), first = lane_index() / 16 * HalfLine::PIECES;
+        HalfLine half;
 #pragma unroll
-        for (int i = 0; i < PIECES; i++)
-            pieces[i] = *piece_at(i);
-        pieces[PIECES] = *(first ? stages.spill_at(at, line) : piece_at(PIECES));
-        __syncwarp();
+        for (int i = 0; i <= HalfLine::PIECES; i++)
+            half.pieces[i] = stages.side_at({}, HOPPER_LEFT) +
+                             (line * LINE_PIECES + ((first + i) ^ line % LINE_PIECES)) * HOPPER_PIECE_BYTES;
+        if (first) half.pieces[HalfLine::PIECES] = (char *)stages.spill_at({}, line);
+        half.last_stride =
+            first ? stages.layout.shifted_lines * HOPPER_PIECE_BYTES : stages.layout.stage_bytes;
+        return half;
+    }
+
+    // Shifts the lines of the next stages, while the other multiplier has the tensor cores. The feeder can't
+    // do this: its fence would wait for all its copies, and alone it took a microsecond a step.
+    __device__ void shift_lines(const HalfLine &half, int steps) const {
+        StageCursor stage = at;
+#pragma unroll 1
+        do {
+            const uint32_t offset = stage.slot * stages.layout.stage_bytes;
+            stages.wait_full(stage);
+            uint4 pieces[HalfLine::PIECES + 1];
 #pragma unroll
-        for (int i = 0; i < PIECES; i++)
-            *piece_at(i) = shifted_piece(pieces[i], pieces[i + 1], shift);
+            for (int i = 0; i <= HalfLine::PIECES; i++)
+                pieces[i] = *(uint4 *)(half.pieces[i] +
+                                       (i < HalfLine::PIECES ? offset : stage.slot * half.last_stride));
+            __syncwarp();
+#pragma unroll
+            for (int i = 0; i < HalfLine::PIECES; i++)
+                *(uint4 *)(half.pieces[i] + offset) = shifted_piece(pieces[i], pieces[i + 1], shift);
+            stages.advance(stage);
+        } while (--steps);
         fence_for_async_reads();
         NamedBarrier<WARPGROUP>{SHIFT_BARRIER + first_block}.sync();
     }
+    __device__ void shift_lines() const {
+        shift_lines(own_half_line(), 1);
+    }
 
+    // Of the description of the stage at hand.
+    __device__ uint32_t low_word(int which, int block) const {
+        const uint32_t start = shared_address(stages.side_at(at, which)) & 0x3ffff;
+        return stages.layout.sides[which].description_low + start / HOPPER_PIECE_BYTES + block * BLOCK_PIECES;
+    }
+    __device__ static uint64_t description(const hopper_side &side, uint32_t low) {
+        return (uint64_t)side.description_high << 32 | low;
+    }
     __device__ uint64_t describe(int which, int block, int terms) const {
         const hopper_side &side = stages.layout.sides[which];
-        const uint32_t start = shared_address(stages.side_at(at, which)) & 0x3ffff;
-        const uint32_t low = side.description_low + start / 16 +
-                             block * (PRODUCT_ROWS * HOPPER_LINE_BYTES / 16) + terms * side.terms_stride;
-        return (uint64_t)side.description_high << 32 | low;
+        return description(side, low_word(which, block) + terms * side.terms_stride);
     }
 
     // Has the tensor cores add one step or more to the sums, with `product(sums, left, right)` as the
-    // instruction. `started` is called once the last products are under way. Only with one block can it shift
-    // the left side.
-    template <class Sum, int BLOCKS, int COUNT, class Product, class Started>
-    __device__ void add_steps(Sum (&sums)[BLOCKS][COUNT], int steps, Product product, Started started) {
-        int step = 0, previous = 0;
+    // instruction, and leaves the last under way.
+    //
+    // A warp gets past a product only when the one before is nearly done, so the tensor cores may idle from a
+    // step's last product to the next one's first. All that can be is therefore done between the others.
+    template <class Sum, int BLOCKS, int COUNT, class Product>
+    __device__ __forceinline__ void start_steps(Sum (&sums)[BLOCKS][COUNT], int steps, Product product) {
+        const hopper_side &left_side = stages.layout.sides[HOPPER_LEFT],
+                          &right_side = stages.layout.sides[HOPPER_RIGHT];
+        uint32_t left = low_word(HOPPER_LEFT, first_block), right = low_word(HOPPER_RIGHT, 0);
+        const auto start = [&](int terms) INLINED {
+#pragma unroll
+            for (int block = 0; block < BLOCKS; block++)
+                product(sums[block],
+                        description(left_side, left + block * BLOCK_PIECES + terms * left_side.terms_stride),
+                        description(right_side, right + terms * right_side.terms_stride));
+        };
+        bool is_full = false;
 #pragma unroll 1
         do {
-            stages.wait_full(at);
-            if (BLOCKS == 1 && stages.layout.shifted_lines) shift_lines();
+            if (!is_full) stages.wait_full(at);
             begin_products();
-#pragma unroll
-            for (int terms = 0; terms < STEP_PRODUCTS; terms++)
-#pragma unroll
-                for (int block = 0; block < BLOCKS; block++)
-                    product(sums[block], describe(HOPPER_LEFT, first_block + block, terms),
-                            describe(HOPPER_RIGHT, 0, terms));
-            commit_products();
-            asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
-            if (step) stages.mark_empty(first_empty, previous);
-            previous = at.slot;
+            start(0);
+            start(1);
+            const uint32_t empty = first_empty ? first_empty + at.slot * (uint32_t)sizeof(uint64_t) : 0;
+            const int slot = at.slot;
             stages.advance(at);
-        } while (++step < steps);
+            const uint32_t to_next = (at.slot - slot) * (stages.layout.stage_bytes / HOPPER_PIECE_BYTES);
+            start(2);
+            is_full = ptx::mbarrier_test_wait_parity(&stages.barriers().full[at.slot], at.lap);
+            start(3);
+            commit_products();
+            left += to_next, right += to_next;
+            asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+            stages.mark_empty(held_stage, 0);
+            held_stage = empty;
+        } while (--steps > 0);
+    }
+
+    // `start(steps)` is as above. `started` is called once the last products are under way. Only with one
+    // block can it shift the left side.
+    template <class Sum, int BLOCKS, int COUNT, class Start, class Started>
+    __device__ __forceinline__ void walk_steps(Sum (&sums)[BLOCKS][COUNT], int steps, Start start,
+                                               Started started) {
+        const bool shifts = BLOCKS == 1 && stages.layout.shifted_lines;
+        // A long ring has stages to spare, so that several share a fence and a barrier.
+        const int at_once = shifts ? max(1, (stages.layout.count - 1) / 2) : steps;
+        const HalfLine half = own_half_line();
+        held_stage = 0;
+#pragma unroll 1
+        do {
+            const int count = min(at_once, steps);
+            if (shifts) shift_lines(half, count);
+            start(count);
+        } while (BLOCKS == 1 && (steps -= at_once) > 0);
         started();
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #pragma unroll
         for (auto &block : sums)
             pin(block);
-        stages.mark_empty(first_empty, previous);
+        stages.mark_empty(held_stage, 0);
+    }
+
+    template <class Sums, class Product, class Started>
+    __device__ void add_steps(Sums &sums, int steps, Product product, Started started) {
+        walk_steps(
+            sums, steps, [&](int count) INLINED { start_steps(sums, count, product); }, started);
     }
 };
 

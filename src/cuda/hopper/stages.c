@@ -63,6 +63,15 @@ static double lay_out_packed(const problem *p, hopper_side *side) {
     return batch * (double)(side->batch_stride ? batches_of(p) : 1);
 }
 
+hopper_input hopper_input_of(const problem *p, slot which) {
+    hopper_side side = locate_side(p, which);
+    double bytes = 0;
+    if (!is_aligned(&side)) bytes = lay_out_packed(p, &side), side.address = 0;
+    uint64_t starts = side.address | (uint64_t)(side.line_stride | HOPPER_LINE_BYTES);
+    return (hopper_input){side.k_major, bytes <= MAX_PACKED_BYTES, 1 << __builtin_ctzll(starts),
+                          (uint64_t)round_up((int64_t)fmin(bytes, MAX_PACKED_BYTES), MAX_ALIGNMENT)};
+}
+
 // The PTX manual's "matrix descriptor", for lines that are swizzled over all their bytes.
 static void describe_to_wgmma(const problem *p, hopper_side *side, uint32_t line_bytes) {
     uint32_t across_bytes = (uint32_t)hopper_step_terms(p) * line_bytes;
@@ -98,10 +107,22 @@ static void box_lines(hopper_side *side, int lines, int terms) {
     side->first_boxes[1] = side->k_major ? (hopper_box){lines / 2, 0} : (hopper_box){0, terms / 2};
 }
 
+// A box whose lines are narrower keeps their pitch in shared memory. It must be the last of any tile that
+// reaches the extent, so tiles must start where boxes do.
+static void narrow_last_box(hopper_side *side, bool is_packed) {
+    int values = side->extent % HOPPER_HALF_STEP;
+    if (!values || (side->tile_stride % HOPPER_HALF_STEP && side->extent > side->tile_stride)) return;
+    int bytes =
+        (int)round_up(values * (int64_t)sizeof(uint16_t), is_packed ? SECTOR_BYTES : HOPPER_PIECE_BYTES);
+    side->narrowed_bytes = (HOPPER_LINE_BYTES - bytes) * HOPPER_HALF_STEP;
+}
+
 bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPER_SIDES], hopper_feed *feed) {
     hopper_stages *stages = &feed->stages;
     *stages = (hopper_stages){.k = (int32_t)p->k,
                               .is_bf16 = p->operands[SLOT_A].type == WEFT_BF16,
+                              .is_swapped = requests[HOPPER_LEFT].operand == SLOT_B,
+                              .width = requests[HOPPER_RIGHT].width,
                               .value_shift = hopper_value_bytes(p) / 2,
                               .step_terms = hopper_step_terms(p)};
     for (int which = 0; which < HOPPER_SIDES; which++) {
@@ -121,7 +142,7 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
             feed->packed_bytes[which] = (uint64_t)round_up((int64_t)bytes, MAX_ALIGNMENT);
         }
         side->is_ragged = p->groups && request->operand == SLOT_A;
-        side->tile_stride = side->is_ragged ? 1 : request->width;
+        side->tile_stride = side->is_ragged ? 1 : request->width - request->overlap;
         side->offset = stages->stage_bytes;
         side->is_shared = request->is_shared;
         side->cache_policy = request->is_read_once ? EVICT_FIRST : EVICT_NORMALLY;
@@ -142,6 +163,10 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
         } else {
             box_lines(side, lines, stages->step_terms);
             if (side->box_bytes % HOPPER_SWIZZLE_BYTES) return false;
+            if (request->overlap) side->trimmed_run = 0; // A short box would suit only one tile.
+            side->alternates = stages->value_shift && !p->groups && (side->boxes > 1 || side->is_shared);
+            if (stages->value_shift && side->trimmed_run > 1)
+                narrow_last_box(side, feed->packed_bytes[which]);
         }
         stages->arrivals += (uint32_t)(side->series - side->is_shared);
         stages->paired |= side->is_shared;
@@ -164,12 +189,12 @@ uint32_t hopper_place_stages(hopper_stages *stages, uint32_t own_bytes, int coun
     return stages->scales_offset + (uint32_t)count * stages->scale_bytes;
 }
 
-static weft_status map_side(const problem *p, const hopper_side *side, int box_bytes, CUtensorMap *map) {
-    cuuint32_t line_values = (cuuint32_t)(side->k_major ? hopper_step_terms(p) : side->box_stride);
-    cuuint32_t line_bytes = line_values * (cuuint32_t)hopper_value_bytes(p);
-    const cuuint32_t box[] = {line_values, (cuuint32_t)box_bytes / line_bytes, 1, 1};
+weft_status hopper_map_lines(const problem *p, const hopper_side *side, hopper_map_shape shape,
+                             CUtensorMap *map) {
+    const cuuint32_t box[] = {(cuuint32_t)(shape.box_line_bytes / shape.value_bytes),
+                              (cuuint32_t)shape.box_lines, 1, 1};
     const cuuint32_t every_value[] = {1, 1, 1, 1};
-    const cuuint64_t sizes[] = {(cuuint64_t)hopper_line_length(p, side), (cuuint64_t)hopper_lines_of(p, side),
+    const cuuint64_t sizes[] = {(cuuint64_t)shape.line_length, (cuuint64_t)shape.lines,
                                 side->head_stride ? (cuuint64_t)p->heads : 1,
                                 side->batch_stride ? (cuuint64_t)batches_of(p) : 1};
     // An axis of one element still needs a stride that the driver accepts.
@@ -178,12 +203,30 @@ static weft_status map_side(const problem *p, const hopper_side *side, int box_b
                                   (cuuint64_t)(side->batch_stride ? side->batch_stride : side->line_stride)};
     return cuda_check(
         cu.encode_tensor_map(
-            map, hopper_value_bytes(p) == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+            map, shape.value_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
             COUNT_OF(sizes), (void *)(uintptr_t)side->address, sizes, strides, box, every_value,
             CU_TENSOR_MAP_INTERLEAVE_NONE,
-            line_bytes == HOPPER_LINE_BYTES ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
+            shape.pitch == HOPPER_LINE_BYTES ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
             CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "describing an operand to the copy engine");
+}
+
+static weft_status map_side(const problem *p, const hopper_side *side, bool is_packed, CUtensorMap *whole,
+                            CUtensorMap *edge) {
+    int value_bytes = hopper_value_bytes(p),
+        pitch = side->k_major ? HOPPER_LINE_BYTES : side->box_stride * value_bytes;
+    hopper_map_shape shape = {value_bytes, hopper_line_length(p, side), hopper_lines_of(p, side),
+                              pitch,       side->box_bytes / pitch,     pitch};
+    // A packed line ends in zeros, which are faster to read than its edge.
+    if (is_packed && value_bytes == 2) shape.line_length = side->line_stride / value_bytes;
+    TRY(hopper_map_lines(p, side, shape, whole));
+    hopper_map_shape last = shape;
+    last.box_line_bytes -= side->narrowed_bytes / HOPPER_HALF_STEP;
+    if (side->is_ragged) last.box_lines = HOPPER_SHORT_BOX_LINES;
+    if (side->trimmed_run == 1) last.box_lines = (side->extent - 1) % shape.box_lines + 1;
+    *edge = *whole;
+    if (last.box_lines == shape.box_lines && !side->narrowed_bytes) return WEFT_OK;
+    return hopper_map_lines(p, side, last, edge);
 }
 
 static hopper_packed_side packed_side(const problem *p, const hopper_side *from, const hopper_side *to) {
@@ -210,13 +253,9 @@ weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack,
             side->address = q->scratch + (which == HOPPER_LEFT ? 0 : feed->packed_bytes[HOPPER_LEFT]);
             params.sides[which] = packed_side(p, &feed->originals[which], side);
         }
-        if (!side->series) continue;
-        TRY(map_side(p, side, side->box_bytes, &maps->sides[which]));
-        int last_bytes =
-            side->trimmed_run == 1 ? (int)((int64_t)side->extent * HOPPER_LINE_BYTES % side->box_bytes) : 0;
-        if (side->is_ragged) last_bytes = HOPPER_SHORT_BOX_LINES * HOPPER_LINE_BYTES;
-        maps->edges[which] = maps->sides[which];
-        if (last_bytes) TRY(map_side(p, side, last_bytes, &maps->edges[which]));
+        if (side->series)
+            TRY(map_side(p, side, feed->packed_bytes[which], &maps->sides[which],
+                         &maps->sides[HOPPER_SIDES + which]));
     }
     int64_t pieces = params.sides[HOPPER_LEFT].pieces + params.sides[HOPPER_RIGHT].pieces;
     if (!pieces) return WEFT_OK;

@@ -11,6 +11,7 @@ typedef struct {
     int width;    // The tile's rows or columns.
     bool is_shared, is_read_once;
     bool is_shifted; // Otherwise a side that is not aligned is packed.
+    int overlap;     // What a tile has in common with the next.
 } hopper_side_request;
 
 typedef struct {
@@ -19,6 +20,20 @@ typedef struct {
     hopper_side originals[HOPPER_SIDES];
     uint64_t packed_bytes[HOPPER_SIDES];
 } hopper_feed;
+
+typedef struct {
+    int value_bytes;
+    int64_t line_length, lines; // Of a matrix.
+    int box_line_bytes, box_lines;
+    int pitch; // From line to line in shared memory.
+} hopper_map_shape;
+
+// What the search for settings needs to know of a 16-bit A or B.
+typedef struct {
+    bool k_major, is_packable;
+    int alignment;         // Of the lines that are read, up to a whole line's bytes.
+    uint64_t packed_bytes; // 0 if the copy engine can read it as it is.
+} hopper_input;
 
 static inline int hopper_value_bytes(const problem *p) {
     return type_bits(p->operands[SLOT_A].type) == 8 ? 1 : 2;
@@ -54,12 +69,16 @@ static inline uint64_t hopper_feed_scratch(const hopper_feed *feed) {
 
 // Whether SLOT_A or SLOT_B has lines that the copy engine can't load.
 bool hopper_is_unaligned(const problem *p, slot which);
+hopper_input hopper_input_of(const problem *p, slot which);
 // All but the ring's length and place. False if the sides can't be loaded like that.
 bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPER_SIDES], hopper_feed *feed);
 // The shared memory for one stage.
 uint32_t hopper_bytes_for_each_stage(const hopper_stages *stages);
 // Puts `count` stages after the kernel's own bytes, and gives the size of all.
 uint32_t hopper_place_stages(hopper_stages *stages, uint32_t own_bytes, int count);
+// Describes a side's address and strides to the copy engine. Boxes are swizzled over their pitch.
+weft_status hopper_map_lines(const problem *p, const hopper_side *side, hopper_map_shape shape,
+                             CUtensorMap *map);
 // Packs the sides that need it, and describes both to the copy engine.
 weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack, hopper_feed *feed,
                               hopper_maps *maps);

@@ -43,17 +43,22 @@ typedef struct {
     // share the side, each brings one series to both.
     int32_t series, boxes, box_bytes, box_stride, is_shared;
     hopper_box first_boxes[2];
+    // A warp takes 300 cycles or more to ask for a step, so two may take the even and the odd stages.
+    int32_t alternates;
     // The copy engine takes some 8 cycles for each line that leaves the operand, so what lies past the extent
     // is left out where it can be, in runs of this many lines. Those sums are never stored.
     int32_t lines, trimmed_run;
-    int32_t is_ragged; // Its tiles start and end on any row, as groups do, so a corner names a row.
-    int32_t scales;    // How many of its scales come with each step (block_scales.cuh).
+    int32_t narrowed_bytes; // What the last box of a side across k lacks, as its lines end with the extent.
+    int32_t is_ragged;      // Its tiles start and end on any row, as groups do, so a corner names a row.
+    int32_t scales;         // How many of its scales come with each step (block_scales.cuh).
     uint64_t cache_policy;
 } hopper_side;
 
 typedef struct {
     hopper_side sides[HOPPER_SIDES];
     int32_t k, is_bf16;
+    int32_t is_swapped;              // B is the left side, and the product is B'A'.
+    int32_t width;                   // A tile's lines of the right side.
     int32_t value_shift, step_terms; // A value has 1 << value_shift bytes, and a line has a step's terms.
     int32_t count, paired;
     uint32_t offset, stage_bytes;
@@ -66,9 +71,9 @@ typedef struct {
 } hopper_stages;
 
 typedef struct {
-    CUtensorMap sides[HOPPER_SIDES];
-    CUtensorMap edges[HOPPER_SIDES]; // For a k-major side's last box if that is shorter, or a ragged one's
-                                     // short boxes.
+    // Each side's, and then for its last box if that is shorter or narrower, or a ragged one's short boxes.
+    CUtensorMap sides[2 * HOPPER_SIDES];
+    CUtensorMap output; // See hopper_staging.
 } hopper_maps;
 
 // A side that is copied to scratch first, where its lines are whole pieces and lie back to back.

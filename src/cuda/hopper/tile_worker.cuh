@@ -23,36 +23,63 @@
 #include "cuda/hopper/feeder.cuh"
 #include "cuda/hopper/half_finish.cuh"
 #include "cuda/hopper/half_multiplier.cuh"
+#include "cuda/hopper/half_senders.cuh"
 
 namespace hopper {
 
-constexpr int MAX_TILE_COLUMNS = 256;
-
 // Each multiplier has one of each.
-enum Barrier { TURN_BARRIER = SHIFT_BARRIER + 2, BIAS_BARRIER = TURN_BARRIER + 2 };
+enum Barrier { TURN_BARRIER = SHIFT_BARRIER + 2, GROUP_BARRIER = TURN_BARRIER + 2 };
 
 struct TileMemory {
     StageBarriers barriers;
-    float biases[2][MAX_TILE_COLUMNS];
-    StagedChunk staged[2 * GROUP_WARPS];
+    float biases[2][HOPPER_WIDEST];
 };
 
-static_assert(sizeof(TileMemory) <= HOPPER_TILE_OWN_BYTES);
+static_assert(sizeof(TileMemory) <= HOPPER_TILE_FIXED_BYTES);
 
 // A tile of D over a range of steps along k.
 struct Item {
     Corner corner;
     int row, end_row; // Rows from `end_row` on are not the item's.
     int first_step, steps;
+    float4 *partial; // If the sums are only a slice's, they go here, by eight columns, warp and lane.
+    int width;       // The worker's: how many of the right side's lines are needed.
 };
 
-template <class Schedule, class Products> struct TileWorker {
-    static constexpr bool IN_TURNS = Products::IN_TURNS;
+// A swapped tile is cut between the warpgroups along D's columns, and any other along its rows.
+__device__ inline Portion portion_of(const hopper_stages &stages, const hopper_half_output &output,
+                                     const Item &item, bool is_swapped, int first_block) {
+    const Corner &corner = item.corner;
+    const int stride =
+        stages.sides[is_swapped ? HOPPER_LEFT : HOPPER_RIGHT].tile_stride >> gates_alternate(output);
+    if (is_swapped) {
+        const int first = corner.tiles[HOPPER_LEFT] * stride + first_block * chunk_width(output);
+        return {corner.batch, corner.head, item.row,
+                item.end_row, first,       min(first + chunk_width(output), output.columns)};
+    }
+    const int first = corner.tiles[HOPPER_RIGHT] * stride, overlap = output.staging.overlap;
+    // A pair's second tile may lie in the overlap alone.
+    const int end = first + overlap < output.columns ? min(first + stride + overlap, output.columns) : first;
+    return {corner.batch, corner.head, item.row + first_block * PRODUCT_ROWS, item.end_row, first, end};
+}
+
+__device__ inline int width_of(const hopper_half_output &output, const Portion &portion, bool is_swapped) {
+    const int columns = portion.end_column - portion.first_column;
+    return is_swapped    ? portion.end_row - portion.row
+           : output.gate ? (2 * columns + HOPPER_CHUNK - 1) & -HOPPER_CHUNK
+                         : columns;
+}
+
+// Only a worker that IS_STAGED can use more than the least staging, and unless it works in turns, take
+// swapped tiles and slices.
+template <class Schedule, class Products, bool IS_STAGED> struct TileWorker {
+    static constexpr bool IN_TURNS = Products::IN_TURNS, IS_FLEXIBLE = IS_STAGED && !IN_TURNS;
     static constexpr int BLOCKS = Products::BLOCKS, ROW_CHUNKS = Products::COLUMNS / HOPPER_CHUNK,
-                         BIASES = (Products::COLUMNS - 1) / WARPGROUP + 1;
+                         PATCHES = BLOCKS * ROW_CHUNKS, BIASES = (Products::COLUMNS - 1) / WARPGROUP + 1;
     using Sums = typename Products::Sums;
 
     const hopper_half_output &output;
+    const CUtensorMap &output_map;
     TileMemory &memory;
     const int group, warp;
     Schedule schedule;
@@ -61,53 +88,67 @@ template <class Schedule, class Products> struct TileWorker {
     __device__ static int first_block(int group) {
         return IN_TURNS ? 0 : group * BLOCKS;
     }
-    __device__ int first_row(const Item &item) const {
-        return item.row + first_block(group) * PRODUCT_ROWS + warp * WARP_ROWS;
+    __device__ bool is_swapped() const {
+        return IS_FLEXIBLE && products.stages.layout.is_swapped;
     }
-    __device__ bool has_bias_row() const {
-        return output.bias.type && !output.bias.row_stride;
+    __device__ char *staging_of(int in_group) const {
+        return (char *)&memory + HOPPER_TILE_FIXED_BYTES +
+               (group * GROUP_WARPS + in_group) * output.staging.bytes;
+    }
+    __device__ void meet_group() const {
+        NamedBarrier<WARPGROUP>{GROUP_BARRIER + group}.sync();
     }
 
-    __device__ void load_biases(Corner corner, uint32_t (&codes)[BIASES]) const {
-        const operand &bias = output.bias;
-#pragma unroll
-        for (int i = 0; i < BIASES; i++) {
-            const int place = i * WARPGROUP + threadIdx.x % WARPGROUP;
-            const int column = column_of_z(
-                output, corner.tiles[HOPPER_RIGHT] * ROW_CHUNKS + place / HOPPER_CHUNK, place % HOPPER_CHUNK);
-            codes[i] = load_code(
-                bias, matrix_start(bias, corner.batch, corner.head) + column * bias.col_stride, column >= 0);
-        }
+    // One of the warp's patches, numbered as its sums are.
+    struct Place {
+        int number, row, column;
+    };
+
+    // Passes over those past the portion's edges. After the last, the number is PATCHES.
+    __device__ Place place_after(const Portion &portion, Place at, int width, bool swapped) const {
+        if (at.column + width < portion.end_column) return {at.number + 1, at.row, at.column + width};
+        const int row = at.row + PRODUCT_ROWS;
+        const bool is_inside =
+            (swapped || (BLOCKS > 1 && at.number < ROW_CHUNKS)) && row - warp * WARP_ROWS < portion.end_row;
+        return {!is_inside ? PATCHES : swapped ? at.number + 1 : ROW_CHUNKS, row, portion.first_column};
+    }
+    __device__ Place first_place(const Portion &portion) const {
+        return {0, portion.row + warp * WARP_ROWS, portion.first_column};
+    }
+    __device__ PatchFinisher finisher_at(Portion portion, Place at) const {
+        portion.row = at.row;
+        return {{{portion, output, staging_of(warp), at.column}}};
     }
 
     __device__ void share_biases(const uint32_t (&codes)[BIASES]) const {
-        const NamedBarrier<WARPGROUP> barrier = {BIAS_BARRIER + group};
-        barrier.sync();
+        meet_group();
 #pragma unroll
         for (int i = 0; i < BIASES; i++)
             memory.biases[group][i * WARPGROUP + threadIdx.x % WARPGROUP] =
                 from_code(output.bias.type, codes[i]);
-        barrier.sync();
+        meet_group();
     }
 
     // Brings C to L2 during the products.
-    __device__ void prefetch_c(const Item &item) const {
+    __device__ void prefetch_c(const Portion &portion) {
         const operand &c = output.c;
-        const Corner &corner = item.corner;
+        if (IS_STAGED && output.staging.c_offset >= 0) finisher_at(portion, first_place(portion)).request_c();
 #pragma unroll 1
-        for (int i = 0; i < 2 * BLOCKS * ROW_CHUNKS; i++) { // Four lanes take the sectors of a chunk's row.
-            const int row =
-                first_row(item) + i / 2 / ROW_CHUNKS * PRODUCT_ROWS + i % 2 * 8 + lane_index() / 4;
-            const int column =
-                column_of_z(output, corner.tiles[HOPPER_RIGHT] * ROW_CHUNKS + i / 2 % ROW_CHUNKS,
-                            lane_index() % 4 * SECTOR_VALUES);
-            if (row < item.end_row && column >= 0)
-                prefetch_value(c, matrix_start(c, corner.batch, corner.head) + row * c.row_stride +
-                                      column * c.col_stride);
+        for (Place at = first_place(portion); at.number < PATCHES;
+             at = place_after(portion, at, chunk_width(output), is_swapped())) {
+            // Four lanes take the sectors of a row.
+            const int column = column_of_z_from(output, at.column, lane_index() % 4 * SECTOR_VALUES);
+#pragma unroll
+            for (int down = 0; down < WARP_ROWS; down += 8) {
+                const int row = at.row + down + lane_index() / 4;
+                if (row < portion.end_row && column >= 0)
+                    prefetch_value(c, matrix_start(c, portion.batch, portion.head) + row * c.row_stride +
+                                          column * c.col_stride);
+            }
         }
     }
 
-    __device__ void multiply_in_turn(Sums &sums, const Item &item, bool waits) {
+    __device__ __forceinline__ void multiply_in_turn(Sums &sums, const Item &item, bool waits) {
         const bool is_awaited = schedule.has_item();
 #pragma unroll
         for (auto &block : sums)
@@ -138,41 +179,83 @@ template <class Schedule, class Products> struct TileWorker {
 
     template <int CHUNK = 0>
     __device__ void take_chunk(const Sums &sums, int chunk, float (&z)[CHUNK_VALUES]) const {
-        if (chunk == CHUNK || CHUNK + 1 == BLOCKS * ROW_CHUNKS) {
+        if (chunk == CHUNK || CHUNK + 1 == PATCHES) {
 #pragma unroll
             for (int i = 0; i < CHUNK_VALUES; i++)
                 z[i] = products.value(sums, CHUNK / ROW_CHUNKS, CHUNK % ROW_CHUNKS * CHUNK_VALUES + i);
-        } else if constexpr (CHUNK + 1 < BLOCKS * ROW_CHUNKS) {
+        } else if constexpr (CHUNK + 1 < PATCHES) {
             take_chunk<CHUNK + 1>(sums, chunk, z);
         }
     }
 
-    // The loop is rolled, so the epilogue's code exists once. The first chunk's registers serve all the
-    // others.
-    __device__ void finish(const Sums &sums, const Item &item) const {
-        const Corner &corner = item.corner;
-        const int first_chunk = corner.tiles[HOPPER_RIGHT] * ROW_CHUNKS;
-        const int64_t d_start = matrix_start(output.d, corner.batch, corner.head);
-        float z[CHUNK_VALUES];
+    // A swapped product leaves a warp 64 rows of 16 columns.
+    __device__ void trade_for_patch(PatchValues &z) const {
+        meet_group();
+#pragma unroll
+        for (int i = 0; i < CHUNK_VALUES; i += 4)
+            ((PatchSums *)staging_of(i / 8))->put_swapped(i / 4 % 2 * 8, warp * WARP_ROWS, z + i);
+        meet_group();
+        ((PatchSums *)staging_of(warp))->take(z);
+    }
+
+    // The loop is rolled, so the epilogue's code exists once for each sender. The first patch's registers
+    // serve all the others.
+    template <class AnySender>
+    __device__ __forceinline__ void finish_with(const Sums &sums, const Item &item, const Portion &portion) {
+        enum { MATRICES = 1, BIAS_ROW = 2, ACTIVATION = 4, SWAPPED = 8 };
+        const uint32_t work = __shfl_sync(
+            ~0u,
+            (output.c.type || output.bias.row_stride ? MATRICES : 0) | (has_bias_row(output) ? BIAS_ROW : 0) |
+                (output.activation ? ACTIVATION : 0) | (is_swapped() ? SWAPPED : 0),
+            0);
+        const bool swapped = IS_FLEXIBLE && work & SWAPPED;
+        const int width = chunk_width(output);
+        AnySender sender{{output, portion, staging_of(warp) + output.staging.store_offset, &output_map}};
+        PatchValues z;
         take_chunk(sums, 0, z);
 #pragma unroll 1
-        for (int i = 0;;) {
-            const int row = first_row(item) + i / ROW_CHUNKS * PRODUCT_ROWS,
-                      chunk = first_chunk + i % ROW_CHUNKS;
-            if (row < item.end_row &&
-                chunk * (output.gate ? HOPPER_HALF_CHUNK : HOPPER_CHUNK) < output.columns) {
-                products.scale(z, item, row, chunk);
-                ChunkFinisher{output,       memory.staged[group * GROUP_WARPS + warp],
-                              d_start,      corner.batch,
-                              corner.head,  row,
-                              item.end_row, chunk}
-                    .finish(z, memory.biases[group] + i % ROW_CHUNKS * HOPPER_CHUNK, first_chunk,
-                            first_chunk + ROW_CHUNKS,
-                            [&](auto &y) { return products.quantise(y, item, row, chunk); });
+        for (Place at = first_place(portion);;) {
+            const Place next = place_after(portion, at, width, swapped);
+            const PatchFinisher finisher = finisher_at(portion, at);
+            const int in_row = swapped ? 0 : at.number % ROW_CHUNKS,
+                      chunk = item.corner.tiles[HOPPER_RIGHT] * ROW_CHUNKS + in_row;
+            if (swapped) trade_for_patch(z);
+            if (at.row < portion.end_row) {
+                products.scale(z, item, at.row, chunk);
+                if (work & (MATRICES | BIAS_ROW | ACTIVATION)) {
+                    if (work & MATRICES) {
+                        AnySender::SENDS ? finisher.add_requested_c(z) : finisher.add_matrices(z);
+                        if (AnySender::SENDS && next.number < PATCHES) finisher_at(portion, next).request_c();
+                    }
+                    if (work & BIAS_ROW)
+                        finisher.add_bias_row(memory.biases[group] + in_row * HOPPER_CHUNK, z);
+                    if (work & ACTIVATION) finisher.activate(z);
+                }
+                if (!products.quantise(z, item, at.row, chunk)) sender.send(finisher, z);
             }
-            if (++i == BLOCKS * ROW_CHUNKS) return;
-            if constexpr (BLOCKS * ROW_CHUNKS > 1) take_chunk<1>(sums, i, z);
+            at = next;
+            if (PATCHES == 1 || at.number == PATCHES) return;
+            if constexpr (PATCHES > 1) take_chunk<1>(sums, at.number, z);
         }
+    }
+
+    __device__ __forceinline__ void finish(const Sums &sums, const Item &item, const Portion &portion) {
+        if constexpr (IS_STAGED) {
+            if (output.staging.store == HOPPER_STORE_BOXES)
+                return finish_with<BoxSender>(sums, item, portion);
+            if (output.staging.store > HOPPER_STORE_BOXES) return finish_with<RowSender>(sums, item, portion);
+        }
+        finish_with<NoSender>(sums, item, portion);
+    }
+
+    __device__ void store_partial(const Sums &sums, const Item &item, const Portion &portion) const {
+        if (!is_swapped() && portion.row + warp * WARP_ROWS >= portion.end_row) return;
+        float4 *to = item.partial + threadIdx.x;
+#pragma unroll
+        for (int i = 0; i < Products::COLUMNS / 2; i += 4)
+            if (i / 8 * 16 < item.width)
+                __stcg(to + i / 4 * 2 * WARPGROUP,
+                       float4{sums[0][i], sums[0][i + 1], sums[0][i + 2], sums[0][i + 3]});
     }
 
     __device__ __forceinline__ void run() {
@@ -180,33 +263,46 @@ template <class Schedule, class Products> struct TileWorker {
         if (IN_TURNS && group) skip_item();
 #pragma unroll 1
         for (bool waits = group; schedule.has_item(); waits = true) {
-            const Item item = schedule.take();
-            if (!IN_TURNS && item.row + first_block(group) * PRODUCT_ROWS >= item.end_row) {
+            Item item = schedule.take();
+            const Portion portion =
+                portion_of(products.stages.layout, output, item, is_swapped(), first_block(group));
+            if (!IN_TURNS && portion.is_empty()) {
                 pass_stages(item.steps);
                 continue;
             }
+            item.width = width_of(output, portion, is_swapped());
+            const bool finishes = IN_TURNS ? !portion.is_empty() : !(IS_FLEXIBLE && item.partial);
             uint32_t biases[BIASES] = {};
-            if (has_bias_row()) load_biases(item.corner, biases);
-            if (output.c.type) prefetch_c(item);
+            if (finishes && has_bias_row(output))
+#pragma unroll
+                for (int i = 0; i < BIASES; i++)
+                    biases[i] = load_bias(output, portion, i * WARPGROUP + threadIdx.x % WARPGROUP);
+            if (finishes && output.c.type) prefetch_c(portion);
             Sums sums = {};
             if constexpr (IN_TURNS)
                 multiply_in_turn(sums, item, waits);
             else
                 products.multiply(sums, item, [] {});
-            if (has_bias_row()) share_biases(biases);
-            finish(sums, item);
+            if (finishes) {
+                if (has_bias_row(output)) share_biases(biases);
+                finish(sums, item, portion);
+            } else if constexpr (IS_FLEXIBLE) {
+                store_partial(sums, item, portion);
+            }
             if (IN_TURNS) skip_item();
         }
+        if (IS_STAGED) wait_for_senders();
     }
 };
 
 // `params` has the stages, the output, and what the schedule and the products need.
-template <class Schedule, class Products, class Params, class Maps>
+template <class Schedule, class Products, bool IS_STAGED = false, class Params, class Maps>
 __device__ __forceinline__ void take_tiles(const Params &params, const Maps &maps) {
-    using Worker = TileWorker<Schedule, Products>;
+    using Worker = TileWorker<Schedule, Products, IS_STAGED>;
     const Stages stages = {params.stages, &shared_memory<char>()};
     if (warp_index() == 0) stages.init(Products::IN_TURNS ? GROUP_WARPS : 2 * GROUP_WARPS);
     if (warp_index() / HOPPER_SIDES == 1) prefetch_map(stages, maps, warp_index() % HOPPER_SIDES);
+    if (warp_index() == GROUP_WARPS && params.output.staging.boxes) prefetch_tensor_map(&maps.output);
     __syncthreads();
     if (params.stages.paired) meet_cluster();
     if (warp_index() >= 2 * GROUP_WARPS) {
@@ -218,6 +314,7 @@ __device__ __forceinline__ void take_tiles(const Params &params, const Maps &map
         TileMemory &memory = shared_memory<TileMemory>();
         const int group = warp_index() / GROUP_WARPS;
         Worker{params.output,
+               maps.output,
                memory,
                group,
                warp_index() % GROUP_WARPS,

@@ -1,0 +1,44 @@
+// How hopper-16 cuts a problem into tiles and slices. It is plain arithmetic, cheap enough to try many times.
+#ifndef WEFT_CUDA_HOPPER_TILE_CUT_H
+#define WEFT_CUDA_HOPPER_TILE_CUT_H
+
+#include "cuda/hopper/staging.h"
+
+// The solver's settings.
+enum { TILE_WIDTH, TILE_TURNS, TILE_SHARE, TILE_SHIFT, TILE_SWAP, TILE_OVERLAP, TILE_SLICES, TILE_SETTINGS };
+enum { TILE_SHARES_NONE, TILE_SHARES_A, TILE_SHARES_B };
+enum { HOPPER_MAX_TILE_SLICES = 132 };
+
+// What no setting changes.
+typedef struct {
+    const problem *p;
+    const device_model *model;
+    hopper_input inputs[2]; // By slot.
+    hopper_half_output output;
+    int32_t steps;
+    int invariant_slices; // 0 if any number will do.
+    double matrices;
+} hopper_tile_problem;
+
+typedef struct {
+    hopper_side_request sides[HOPPER_SIDES];
+    hopper_staging staging;
+    hopper_tiling tiling; // Of pairs, where blocks are paired.
+    bool in_turns, is_paired;
+    bool adds_slices; // In registers.
+    int takers;       // The blocks or pairs that fit on the card.
+    int slice_steps, stages;
+    uint64_t packed_bytes, partial_bytes;
+} hopper_tile_cut;
+
+void hopper_tile_problem_of(const problem *p, const device_model *model, hopper_tile_problem *facts);
+// False where the settings don't go together, or don't suit the problem.
+bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, hopper_tile_cut *cut);
+// The most slices that the tiles of the last wave can have, and still make one wave.
+int hopper_most_slices(const hopper_tile_problem *facts, const int64_t *values);
+
+static inline int hopper_own_bytes(const hopper_tile_cut *cut) {
+    return HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * cut->staging.bytes;
+}
+
+#endif

@@ -1,0 +1,206 @@
+// The figures are microseconds, or factors, fitted by least squares to some thousand timings on an H100.
+#include "cuda/hopper/tile_estimate.h"
+
+#include "cuda/hopper/half_estimate.h"
+
+static const double H100_FLOPS_FOR_EACH_SM = 800e6 / 132, LEAST_START_US = 1.5;
+
+// What follows from a cut.
+typedef struct {
+    const hopper_tile_problem *facts;
+    const hopper_tile_cut *cut;
+    bool is_swapped, shifts;
+    double extents[HOPPER_SIDES];
+    double width; // That is multiplied, in a tile of the slowest block.
+} tiles;
+
+// What a side's lines cost, counted in aligned ones. Those that cut sectors cost the most.
+static double weighted_lines(const tiles *t, int which) {
+    const double off_piece = 1.52, off_sector = 1.19, off_half = 1.12, half_lines = 1.45, shifted = 2.51,
+                 across = 1.05;
+    const hopper_side_request *side = &t->cut->sides[which];
+    const hopper_input *input = &t->facts->inputs[side->operand];
+    double lines = fmin(side->width, t->extents[which]);
+    if (side->is_shifted) return lines * shifted;
+    int alignment = input->alignment;
+    if (!input->k_major) {
+        lines = across * (double)round_up((int64_t)lines, HOPPER_HALF_STEP);
+        if (side->operand == SLOT_B && hopper_gates_in_halves(t->facts->p)) {
+            lines *= half_lines;
+            if (t->facts->p->n / 2 % HOPPER_SECTOR_VALUES) alignment = HOPPER_PIECE_BYTES;
+        }
+    }
+    return lines * (alignment <= 16   ? off_piece
+                    : alignment == 32 ? off_sector
+                    : alignment == 64 ? off_half
+                                      : 1);
+}
+
+// `busy` is the share of the card's SMs that work. With more, the clock falls and they share L2.
+static double step_us(const tiles *t, double busy) {
+    const double cool_us = 0.562, heat_us = 0.0898, idle_us = 0, half_empty = 0, shift_us = 0.347;
+    const double line_us = 0.145, crowded_line_us = 0.278, shared = 0.518;
+    const double least_us = 0.128, across_us = 0, shifted_us = 0.518, shifted_wide_us = 0.336,
+                 round_trip_us = 0.475;
+    const hopper_tile_cut *cut = t->cut;
+    const device_model *model = t->facts->model;
+    double pace = H100_FLOPS_FOR_EACH_SM * model->processors / model->flops_per_us[RATE_16_BIT];
+    double width = t->width / HOPPER_WIDEST,
+           used = t->extents[HOPPER_LEFT] <= 64 && !cut->in_turns ? half_empty : 1;
+    double products_us = (width * used * (cool_us + heat_us * busy * busy) + idle_us) * pace;
+    double lines = 0, crowded_lines = 0;
+    for (int which = 0; which < HOPPER_SIDES; which++) {
+        double own = weighted_lines(t, which) / 256;
+        lines += own;
+        crowded_lines += own * (cut->sides[which].is_shared ? shared : 1);
+    }
+    bool is_across = !t->facts->inputs[SLOT_A].k_major || !t->facts->inputs[SLOT_B].k_major;
+    double loop_us =
+        t->shifts ? shifted_us + shifted_wide_us * (cut->stages < 5) : least_us + is_across * across_us;
+    return hopper_blend(hopper_blend(products_us + t->shifts * shift_us,
+                                     lines * line_us + crowded_lines * crowded_line_us * busy, 8),
+                        hopper_blend(loop_us, round_trip_us / cut->stages, 8), 8);
+}
+
+// The copy engine is slow with lines that end within their box, as those of the last step may.
+static double last_step_us(const tiles *t) {
+    const double cut_us = 0, cut_sector_us = 0.102;
+    int64_t k = t->facts->p->k;
+    double lines = 0;
+    for (const hopper_side_request *side = t->cut->sides; side < t->cut->sides + HOPPER_SIDES; side++) {
+        const hopper_input *input = &t->facts->inputs[side->operand];
+        lines += input->k_major && !input->packed_bytes ? side->width / 256.0 : 0;
+    }
+    return lines * (k % HOPPER_SECTOR_VALUES ? cut_sector_us : k % HOPPER_HALF_STEP ? cut_us : 0);
+}
+
+// Of what the activation adds to a patch.
+static double activation_us(const problem *p) {
+    const double relu_us = 0.295, silu_us = 0.406, tanh_us = 0.535, erf_us = 0.724, gated = 0.612,
+                 alternating_us = 0.13;
+    double us = p->activation == WEFT_SILU        ? silu_us
+                : p->activation == WEFT_GELU_TANH ? tanh_us
+                : p->activation == WEFT_GELU_ERF  ? erf_us
+                : p->activation                   ? relu_us
+                                                  : 0;
+    return p->gate ? us * gated + (p->gate >= WEFT_GATE_EVEN) * alternating_us : us;
+}
+
+// With both warpgroups at work on one tile.
+static double finish_us(const tiles *t) {
+    const double start_us = 0.00309, bias_us = 0.166, c_us = 1.03, requested_c_us = 0.665, swap_us = 0.352;
+    const double box_us = 0.432, waiting_box_us = 0, aligned_us = 0.428, shifted_us = 0.531,
+                 shifted_edges_us = 0.765;
+    const double row_us = 0.603, rows_us = 0.72, row_edges_us = 0.425, run_us = 0.32;
+    const double patch_us[] = {[HOPPER_STORE_SINGLY] = 8 * aligned_us,
+                               [HOPPER_STORE_PAIRS] = 2 * aligned_us,
+                               [HOPPER_STORE_ALIGNED] = aligned_us,
+                               [HOPPER_STORE_SHIFTED] = shifted_us,
+                               [HOPPER_STORE_BOXES] = box_us,
+                               [HOPPER_STORE_ROWS] = row_us,
+                               [HOPPER_STORE_RUN] = row_us};
+    const problem *p = t->facts->p;
+    const hopper_staging *staging = &t->cut->staging;
+    double patches = ceil(t->width / HOPPER_CHUNK);
+    double each_us = patch_us[staging->store] + activation_us(p) + t->is_swapped * swap_us +
+                     has(p, SLOT_C) * (staging->c_offset < 0 ? c_us : requested_c_us);
+    double us = start_us + has(p, SLOT_BIAS) * bias_us + patches * each_us;
+    if (staging->store == HOPPER_STORE_BOXES) return us + fmax(patches - staging->boxes, 0) * waiting_box_us;
+    if (staging->store == HOPPER_STORE_SHIFTED) return us + (t->is_swapped ? patches : 1) * shifted_edges_us;
+    if (staging->store == HOPPER_STORE_RUN) return us + run_us;
+    if (staging->store != HOPPER_STORE_ROWS) return us;
+    return us + rows_us +
+           row_edges_us * (staging->overlap ? fmin(1, 2.0 * t->width / t->extents[HOPPER_RIGHT]) : 1);
+}
+
+static double memory_us(const tiles *t, double waves) {
+    const double reads = 1.11, across = 0, shifted = 0.141, again = 0.00441, writes = 1.67, cut_values = 36.1,
+                 off_sector = 1.34, off_sector_boxes = 0.0762, cached = 0.471;
+    const problem *p = t->facts->p;
+    const hopper_half_output *output = &t->facts->output;
+    const hopper_staging *staging = &t->cut->staging;
+    double matrices = 2 * t->facts->matrices;
+    double of_left = matrices * t->extents[HOPPER_LEFT] * (double)p->k,
+           of_right = matrices * t->extents[HOPPER_RIGHT] * (double)p->k;
+    double written = matrices * (double)p->m * output->columns * (output->d.type == WEFT_F32 ? 2 : 1);
+    // Sectors that two tiles share are slow to write.
+    double cutting = staging->overlap || staging->store == HOPPER_STORE_RUN
+                         ? 0
+                         : cut_values / (t->is_swapped ? HOPPER_CHUNK : t->width);
+    if (output->d_in_pieces)
+        cutting = (output->d.address / 2 | (uint64_t)output->d.row_stride) % HOPPER_SECTOR_VALUES
+                      ? (staging->overlap ? 0 : off_sector_boxes)
+                      : 0;
+    else if ((output->d.address / 2 | (uint64_t)output->d.row_stride) % 4 == 0)
+        cutting *= off_sector;
+    bool is_across = !t->facts
+                          ->inputs[of_left > of_right ? t->cut->sides[HOPPER_LEFT].operand
+                                                      : t->cut->sides[HOPPER_RIGHT].operand]
+                          .k_major;
+    // A small copy is still in L2.
+    double in_cache = cached * fmin((double)t->cut->packed_bytes, (double)t->facts->model->cache_bytes / 2);
+    double read = (of_left + of_right) * (reads + is_across * across + (waves > 1) * again) +
+                  t->shifts * shifted * of_left - in_cache;
+    double added = has(p, SLOT_C) * matrices * (double)p->m * (double)p->n * reads;
+    return (fmax(read, 0) + added + written * (writes + cutting)) / t->facts->model->bytes_per_us;
+}
+
+// The slices' way through scratch, and their finish.
+static double sum_us(const hopper_tile_cut *cut, const device_model *model) {
+    const double start_us = 3.14, passes = 1.55, slice_us = 0.00337, width_us = 1.29;
+    return start_us + passes * (double)cut->partial_bytes / model->bytes_per_us +
+           slice_us * cut->tiling.slices + width_us * cut->sides[HOPPER_RIGHT].width / HOPPER_WIDEST;
+}
+
+estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_tile_cut *cut) {
+    const double start_us = 0.491, pair_us = 0.27, shift_start_us = 1.1, tile_us = 0.459, drain = 0.129,
+                 last_finish = 1.11, slice_us = 0.2;
+    // In turns, one warpgroup finishes what two did, beside the other's products or finish.
+    const double alone = 1.49, competing = 1.94, in_turns = 1.05;
+    const problem *p = facts->p;
+    tiles t = {facts,  cut, cut->sides[HOPPER_LEFT].operand == SLOT_B, cut->sides[HOPPER_LEFT].is_shifted,
+               {0, 0}, 0};
+    t.extents[HOPPER_LEFT] = (double)(t.is_swapped ? p->n : p->m),
+    t.extents[HOPPER_RIGHT] = (double)(t.is_swapped ? p->m : p->n);
+    t.width =
+        fmin(cut->sides[HOPPER_RIGHT].width, t.extents[HOPPER_RIGHT] + (p->gate ? 0 : HOPPER_TILE_GRAIN / 2));
+
+    double sliced = (double)cut->tiling.sliced_tiles * cut->tiling.slices,
+           whole = hopper_tile_count(&cut->tiling) - cut->tiling.sliced_tiles;
+    double waves = ceil(whole / cut->takers), sliced_waves = ceil(sliced / cut->takers);
+    double steps = waves * facts->steps + sliced_waves * cut->slice_steps;
+    // What pairs and tiles cover past the edges keeps no SM busy.
+    double covered = (double)cut->tiling.tile_rows * cut->tiling.tile_columns *
+                     (HOPPER_TILE_ROWS << cut->is_paired) * t.width;
+    double filled =
+        fmin(1, fmax(t.extents[HOPPER_LEFT], HOPPER_TILE_ROWS) * t.extents[HOPPER_RIGHT] / covered);
+    double busy = filled * (whole * facts->steps + sliced * cut->slice_steps) / steps * (1 + cut->is_paired) /
+                  facts->model->all_processors;
+    double each_step_us = step_us(&t, busy), one_finish_us = finish_us(&t);
+    double products_us = facts->steps * each_step_us + last_step_us(&t) +
+                         cut->adds_slices * facts->invariant_slices * slice_us;
+    double next_us = products_us + tile_us + one_finish_us;
+    if (cut->in_turns)
+        next_us =
+            hopper_blend(products_us * in_turns, (products_us + tile_us + competing * one_finish_us) / 2, 8);
+    double busy_us =
+        (waves ? products_us + (waves - 1) * next_us : 0) + sliced_waves * cut->slice_steps * each_step_us;
+    // The last tiles' stores can't hide behind anything.
+    double last_bytes =
+        2 * t.width * HOPPER_TILE_ROWS * (p->gate ? 0.5 : 1) * busy * facts->model->all_processors;
+    double last_us = waves ? hopper_blend(one_finish_us * (cut->in_turns ? alone : last_finish),
+                                          drain * last_bytes / facts->model->bytes_per_us, 4)
+                           : 0;
+    double us = LEAST_START_US + start_us + cut->is_paired * pair_us + t.shifts * shift_start_us +
+                hopper_pack_us((double)cut->packed_bytes, facts->model) +
+                hopper_blend(busy_us + last_us, memory_us(&t, waves) + 0.5 * last_us, 8) +
+                (sliced ? sum_us(cut, facts->model) : 0);
+    return (estimate){us, (whole + sliced) / cut->takers, cut->packed_bytes + cut->partial_bytes};
+}
+
+double hopper_tile_least_us(const problem *p, const device_model *model) {
+    if (p->routine != ROUTINE_MATMUL || type_bits(p->operands[SLOT_A].type) != 16) return INFINITY;
+    // Slices shorten a long k, but take some microseconds themselves.
+    (void)model;
+    return LEAST_START_US + fmin((double)p->k / 700, 3);
+}

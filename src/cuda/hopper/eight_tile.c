@@ -53,7 +53,9 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     return plan->blocks > 0;
 }
 
-static bool estimate_tile(const problem *p, const device_model *model, const int64_t *values, estimate *e) {
+static bool estimate_tile(const problem *p, const device_model *model, const int64_t *values, void *memo,
+                          estimate *e) {
+    (void)memo;
     tile_plan plan;
     if (!make_plan(p, model, values, &plan)) return false;
     double tiles = (double)hopper_tile_count(&plan.tiling) * (1 + plan.feed.stages.paired);
@@ -69,7 +71,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
            (values[SHARE] == SHARE_A ? p->n > values[TILE] : p->m > HOPPER_TILE_ROWS);
 }
 
-static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_tile};
+static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_tile, NULL};
 
 static const char *state_needs(const problem *p, const device_model *model, int fit, needs *n) {
     const char *declined = hopper_eight_needs(p, model, fit, n);

@@ -83,7 +83,9 @@ static bool plan_feed(const problem *p, const device_model *model, hopper_groups
            (!has_bytes(p) || hopper_plan_scales(p, sides, &feed->stages));
 }
 
-static bool estimate_groups(const problem *p, const device_model *model, const int64_t *values, estimate *e) {
+static bool estimate_groups(const problem *p, const device_model *model, const int64_t *values, void *memo,
+                            estimate *e) {
+    (void)memo;
     hopper_feed feed;
     if (!plan_feed(p, model, shape_of(values), &feed)) return false;
     *e = hopper_groups_estimate(p, model, shape_of(values), hopper_feed_scratch(&feed));
@@ -98,7 +100,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     return index != SHIFT || hopper_is_unaligned(p, SLOT_A) || runs_down_columns(&p->operands[SLOT_A]);
 }
 
-static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_groups};
+static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_groups, NULL};
 
 static const char *make_offer(const problem *core, const device_model *model, offer *o) {
     return hopper_best_offer(&SEARCH, core, model, o);

@@ -33,6 +33,14 @@ typedef struct {
     double blocks;
 } decode_plan;
 
+// Most settings that the search tries in a row have one feed. It starts all zero.
+typedef struct {
+    double bytes;
+    int rows, columns;
+    bool shifts, has_feed;
+    hopper_feed feed;
+} search_memo;
+
 static bool has_bytes(const problem *p) {
     return hopper_value_bytes(p) == 1;
 }
@@ -48,7 +56,20 @@ static double blocks_for(const problem *p, const int64_t *values) {
     return tiles * (double)values[SLICES] * (double)p->batches * (double)p->heads;
 }
 
-static bool make_plan(const problem *p, const device_model *model, const int64_t *values, decode_plan *plan) {
+static bool plan_feed(const problem *p, const int64_t *values, search_memo *memo) {
+    int rows = (int)values[ROWS], columns = (int)values[COLUMNS];
+    bool shifts = values[SHIFT];
+    if (memo->rows == rows && memo->columns == columns && memo->shifts == shifts) return memo->has_feed;
+    memo->rows = rows, memo->columns = columns, memo->shifts = shifts;
+    const hopper_side_request sides[] = {{SLOT_B, columns, false, p->m <= rows, shifts, 0},
+                                         {SLOT_A, rows, false, false, false, 0}};
+    memo->has_feed = hopper_plan_feed(p, sides, &memo->feed) &&
+                     (!has_bytes(p) || hopper_plan_scales(p, sides, &memo->feed.stages));
+    return memo->has_feed;
+}
+
+static bool make_plan(const problem *p, const device_model *model, const int64_t *values, search_memo *memo,
+                      decode_plan *plan) {
     int rows = (int)values[ROWS], columns = (int)values[COLUMNS], slices = (int)values[SLICES];
     int64_t steps = hopper_steps(p);
     plan->slice_steps = (int)divide_up(steps, slices);
@@ -59,10 +80,8 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     if (down > MAX_GRID_SIDE) return false;
     if (model->processors < model->all_processors && plan->blocks > model->processors) return false;
 
-    const hopper_side_request sides[] = {{SLOT_B, columns, false, down == 1, values[SHIFT], 0},
-                                         {SLOT_A, rows, false, false, false, 0}};
-    if (!hopper_plan_feed(p, sides, &plan->feed)) return false;
-    if (has_bytes(p) && !hopper_plan_scales(p, sides, &plan->feed.stages)) return false;
+    if (!plan_feed(p, values, memo)) return false;
+    plan->feed = memo->feed;
     plan->inbox_pairs = (int)divide_up(divide_up(smaller(rows, p->m), 2), slices);
     int64_t inbox_bytes = (int64_t)slices * plan->inbox_pairs * columns * 2 * (int64_t)sizeof(float);
     int64_t own_bytes = round_up(HOPPER_BARRIER_BYTES + inbox_bytes, HOPPER_SWIZZLE_BYTES);
@@ -85,9 +104,12 @@ static int registers_of_thread(const problem *p, int64_t rows) {
     return rows == 128 ? 96 : 64;
 }
 
-static bool estimate_decode(const problem *p, const device_model *model, const int64_t *values, estimate *e) {
+static bool estimate_decode(const problem *p, const device_model *model, const int64_t *values, void *kept,
+                            estimate *e) {
+    search_memo *memo = kept;
     decode_plan plan;
-    if (!make_plan(p, model, values, &plan)) return false;
+    if (!make_plan(p, model, values, memo, &plan)) return false;
+    if (memo->bytes == 0) memo->bytes = problem_bytes(p);
     int64_t registers = (int64_t)plan.size.threads * registers_of_thread(p, values[ROWS]);
     hopper_decode_shape shape = {
         .rows = (int)values[ROWS],
@@ -96,7 +118,8 @@ static bool estimate_decode(const problem *p, const device_model *model, const i
         .slice_steps = plan.slice_steps,
         .resident = (int)smaller(SM_SHARED_BYTES / (plan.size.shared_bytes + RESERVED_SHARED_BYTES),
                                  SM_REGISTERS / registers),
-        .blocks = plan.blocks};
+        .blocks = plan.blocks,
+        .bytes = memo->bytes};
     *e = (has_bytes(p) ? hopper_eight_decode_estimate : hopper_decode_estimate)(p, model, &plan.feed, shape);
     return true;
 }
@@ -115,7 +138,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     }
 }
 
-static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_decode};
+#define NEW_SEARCH (&(hopper_search){SETTINGS, is_worth_trying, estimate_decode, &(search_memo){0}})
 
 static const char *state_needs(const problem *p, const device_model *model, int fit, needs *n) {
     const char *declined = (has_bytes(p) ? hopper_eight_needs : hopper_half_needs)(p, model, fit, n);
@@ -142,12 +165,12 @@ static int32_t prefetched_steps(const problem *p, const device_model *model, con
 }
 
 static const char *make_offer(const problem *core, const device_model *model, offer *o) {
-    return hopper_best_offer(&SEARCH, core, model, o);
+    return hopper_best_offer(NEW_SEARCH, core, model, o);
 }
 
 static int list_variants(const queue *q, const problem *core, const offer *base, offer *variants,
                          int capacity) {
-    return hopper_offers(&SEARCH, core, &q->device->model, base, variants, capacity);
+    return hopper_offers(NEW_SEARCH, core, &q->device->model, base, variants, capacity);
 }
 
 static weft_status prepare(const queue *q, const problem *core, offer *o, void **state) {
@@ -163,7 +186,7 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
 static weft_status run(const queue *q, const problem *core, const offer *o, void *state) {
     const hopper_half_kernels *kernels = state;
     decode_plan plan;
-    if (!make_plan(core, &q->device->model, o->settings.values, &plan))
+    if (!make_plan(core, &q->device->model, o->settings.values, &(search_memo){0}, &plan))
         return FAIL(WEFT_UNSUPPORTED, "the operands are not those that hopper-decode was planned for");
     hopper_maps maps = {0};
     TRY(hopper_start_feed(q, core, kernels->pack, &plan.feed, &maps));

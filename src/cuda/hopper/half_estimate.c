@@ -83,12 +83,12 @@ estimate hopper_decode_estimate(const problem *p, const device_model *model, con
     // Early loads of a large B get in the previous kernel's way, unless two blocks of each share the SMs.
     bool is_early_alone =
         p->constant && shape.blocks <= model->processors && weights > HOPPER_PREFETCHED_BYTES;
-    double bytes = problem_bytes(p) * (memory +
-                                       (feed->stages.sides[HOPPER_LEFT].k_major ? 0
-                                        : shape.columns > 64                    ? across
-                                                                                : narrow_across) +
-                                       is_early_alone * early_alone + idle * uneven +
-                                       (shape.blocks > model->processors * shape.resident) * queued) -
+    double bytes = shape.bytes * (memory +
+                                  (feed->stages.sides[HOPPER_LEFT].k_major ? 0
+                                   : shape.columns > 64                    ? across
+                                                                           : narrow_across) +
+                                  is_early_alone * early_alone + idle * uneven +
+                                  (shape.blocks > model->processors * shape.resident) * queued) -
                    overlaps * (weights < HOPPER_PREFETCHED_BYTES ? prefetched * weights : early_bytes * 1e6);
     double cache_bytes = through_cache * lines * shape.slice_steps * shape.blocks * HOPPER_LINE_BYTES;
     double us = start_us + (overlaps ? -early_us * p->constant : late_us) +

@@ -12,7 +12,7 @@ enum { HOPPER_PREFETCHED_BYTES = 9500000 };
 typedef struct {
     int rows, columns, slices, slice_steps;
     int resident; // The blocks that fit on an SM.
-    double blocks;
+    double blocks, bytes;
 } hopper_decode_shape;
 
 // Whether the next kernel's blocks find SMs of their own while these run.

@@ -11,7 +11,7 @@ typedef struct {
 
 static void consider(ranking *r) {
     estimate *cost = &r->tried.estimate;
-    if (!r->search->estimate(r->core, r->model, r->tried.settings.values, cost) ||
+    if (!r->search->estimate(r->core, r->model, r->tried.settings.values, r->search->memo, cost) ||
         cost->scratch > r->tried.scratch_limit)
         return;
     int place = r->count;

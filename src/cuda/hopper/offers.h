@@ -9,7 +9,9 @@ typedef struct {
     // Whether the search should try this value of a setting that is not pinned. It sees those before `index`.
     bool (*is_worth_trying)(const problem *core, const device_model *, const int64_t *values, int index);
     // The estimate for one value of each setting, or false where they don't go together.
-    bool (*estimate)(const problem *core, const device_model *, const int64_t *values, estimate *);
+    bool (*estimate)(const problem *core, const device_model *, const int64_t *values, void *memo,
+                     estimate *);
+    void *memo; // Optional: what one estimate keeps for the next.
 } hopper_search;
 
 // The best offers within `base`'s settings, best first. Each has all of its settings given.

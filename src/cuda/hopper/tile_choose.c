@@ -38,7 +38,9 @@ static bool cuts_sectors(const problem *p) {
 
 // ---- All of them ----
 
-static bool estimate_values(const problem *p, const device_model *model, const int64_t *values, estimate *e) {
+static bool estimate_values(const problem *p, const device_model *model, const int64_t *values, void *memo,
+                            estimate *e) {
+    (void)memo;
     hopper_tile_problem facts;
     hopper_tile_cut cut;
     hopper_tile_problem_of(p, model, &facts);
@@ -61,7 +63,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     return values[index] == most || values[index] == most / 2;
 }
 
-static const hopper_search SEARCH = {HOPPER_TILE_SETTINGS, is_worth_trying, estimate_values};
+static const hopper_search SEARCH = {HOPPER_TILE_SETTINGS, is_worth_trying, estimate_values, NULL};
 
 int hopper_tile_variants(const queue *q, const problem *core, const offer *base, offer *variants,
                          int capacity) {

@@ -59,6 +59,11 @@ foreach(suffix f32 f64 c32 c64 i32)
   math(EXPR arithmetic "${arithmetic} + 1")
 endforeach()
 
+if(WEFT_HAVE_CUDA)
+  weft_add_kernels(weft_objects general_dense gpu/general.cu TARGETS ${WEFT_PORTABLE_TARGETS}
+                   DEFINES ARITHMETIC=${arithmetic})
+endif()
+
 # The bandwidth kernels are compiled for each float type, which are the first values of weft_type.
 set(element 0)
 foreach(suffix f16 bf16 f32 f64 c32 c64)

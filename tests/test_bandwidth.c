@@ -46,7 +46,9 @@ static void each_kind_of_problem_gets_its_solver(void **state) {
         {"matmul f16 5x3000001x11", "chunk-product"},
         {"matmul f64 2x8x8000000", "chunk-sum"},
         {"matmul f32 8x8x4000000 layout=tn b_is_a", "chunk-sum"},
-        {"gemv f32 1000000x30", "chunk-product"},
+        {"gemv f32 8192x8192", "matrix-vector"},
+        {"ger f64 3000x2001 inc=2", "outer-product"},
+        {"matmul f64 5214036x27x64 layout=tt", "chunk-product"},
         {"axpy f32 1000000 alpha_times", "vector-map"},
         {"nrm2 f64 100000", "vector-reduce"},
         {"dot f32 1000", "vector-reduce:slices=1"},
@@ -69,18 +71,29 @@ static void a_card_without_the_instruction_gets_no_tensor_tile(void **state) {
 
 static void long_sums_keep_within_any_scratch_limit(void **state) {
     (void)state;
-    device_model h100 = card_of(9, 0);
+    device_model a100 = card_of(8, 0);
     static const char *const SUMS[][2] = {{"matmul f32 8x8x4000000 layout=tn", "chunk-sum"},
                                           {"nrm2 f32 100000000", "vector-reduce"}};
     for (size_t i = 0; i < COUNT_OF(SUMS); i++) {
         double slower_us = INFINITY;
         for (uint64_t limit = 0; limit < 1 << 20; limit = limit * 300 + 1000) {
             candidate best =
-                best_for(&h100, SUMS[i][0], (plan_request){.solver = SUMS[i][1], .scratch_limit = limit});
+                best_for(&a100, SUMS[i][0], (plan_request){.solver = SUMS[i][1], .scratch_limit = limit});
             assert_null(best.declined);
             assert_true(best.offer.estimate.scratch <= limit && best.us < slower_us);
             slower_us = best.us;
         }
+    }
+}
+
+static void an_h100_shares_short_sums_without_scratch(void **state) {
+    (void)state;
+    device_model h100 = card_of(9, 0);
+    static const char *const SUMS[] = {"nrm2 f32 100000000", "dot f64 100000", "gemv f32 20x50000"};
+    for (size_t i = 0; i < COUNT_OF(SUMS); i++) {
+        candidate usual = best_for(&h100, SUMS[i], (plan_request){.scratch_limit = DEFAULT_SCRATCH_LIMIT});
+        assert_int_equal(usual.offer.estimate.scratch, 0);
+        assert_true(best_for(&h100, SUMS[i], (plan_request){0}).us == usual.us);
     }
 }
 
@@ -120,6 +133,7 @@ int main(void) {
         cmocka_unit_test(each_kind_of_problem_gets_its_solver),
         cmocka_unit_test(a_card_without_the_instruction_gets_no_tensor_tile),
         cmocka_unit_test(long_sums_keep_within_any_scratch_limit),
+        cmocka_unit_test(an_h100_shares_short_sums_without_scratch),
         cmocka_unit_test(every_small_size_fits_an_h100),
         cmocka_unit_test(division_by_a_reciprocal_is_exact),
     };

@@ -1,5 +1,8 @@
 // Cases that take more than one call: lists, plans, streams, owned memory and a context's permissions.
 #include "check/check.h"
+#include "measure/timing.h"
+
+#include <pthread.h>
 
 enum { MAX_TRIALS = 3, GPU_ROUNDS = 100, FEW_ROUNDS = 2 };
 
@@ -91,6 +94,82 @@ static weft_status run_two_streams(scene *s) {
     return WEFT_OK;
 }
 
+typedef struct replayer {
+    weft_context pinned;
+    const weft_matmul_args *args;
+    queue queue;
+    void *graph;
+    int replays;
+    weft_status status;
+} replayer;
+
+static weft_status add_once(const void *context_of_replayer, int set) {
+    const replayer *r = context_of_replayer;
+    (void)set;
+    return weft_matmul(r->pinned, r->args);
+}
+
+static void *replay_often(void *context_of_replayer) {
+    replayer *r = context_of_replayer;
+    const device_services *services = r->queue.device->services;
+    visit v;
+    double us;
+    r->status = services->enter(r->queue.device, &v);
+    if (r->status != WEFT_OK) return NULL;
+    for (int i = 0; i < r->replays && r->status == WEFT_OK; i++)
+        r->status = services->replay(&r->queue, r->graph, &us);
+    services->leave(r->queue.device, &v);
+    return NULL;
+}
+
+static weft_status replay_alone_and_together(scene *s, replayer replayers[MAX_TRIALS]) {
+    const queue *own = &s->checker->machine->session.queue;
+    uint64_t alone[MAX_TRIALS], together;
+    for (int i = 0; i < MAX_TRIALS; i++) {
+        replayer *r = &replayers[i];
+        TRY(set_up(s, i, DATA_NORMAL, "matmul f64 13x1x9001 beta=1 c_is_d"));
+        TRY(own->device->services->new_stream(own->device, &r->queue.stream));
+        TRY(capture_calls(own, &(timed_call){.run = add_once, .context = r, .sets = 1}, r->replays,
+                          &r->graph));
+        replay_often(r);
+        TRY(r->status);
+        TRY(trial_fingerprint(&s->trials[i], &alone[i]));
+        TRY(trial_reset(&s->trials[i], false));
+    }
+    pthread_t threads[MAX_TRIALS];
+    int started = 0;
+    while (started < MAX_TRIALS &&
+           !pthread_create(&threads[started], NULL, replay_often, &replayers[started]))
+        started++;
+    for (int i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+    if (started < MAX_TRIALS) return OUT_OF_HOST_MEMORY();
+    for (int i = 0; i < MAX_TRIALS; i++) {
+        TRY(replayers[i].status);
+        TRY(trial_fingerprint(&s->trials[i], &together));
+        if (together != alone[i]) note_fault(&s->verdict, "graphs at once gave other bits than alone");
+    }
+    return WEFT_OK;
+}
+
+// Graphs that one stream captured send their partial sums through the same mailbox. Each call adds to D, so a
+// letter that went astray in any of them shows at the end.
+static weft_status run_graphs_of_one_stream(scene *s) {
+    const checker *c = s->checker;
+    device *on = c->machine->session.queue.device;
+    weft_context pinned = weft_with_solver(s->context, "matrix-vector:width=256,slices=9");
+    replayer replayers[MAX_TRIALS];
+    for (int i = 0; i < MAX_TRIALS; i++)
+        replayers[i] = (replayer){
+            .pinned = pinned, .args = &s->args[i], .queue.device = on, .replays = c->quick ? 1 : GPU_ROUNDS};
+    weft_status status = replay_alone_and_together(s, replayers);
+    for (const replayer *r = replayers; r < replayers + MAX_TRIALS; r++) {
+        if (r->graph) on->services->free_graph(on, r->graph);
+        if (r->queue.stream) on->services->free_stream(on, r->queue.stream);
+    }
+    return status;
+}
+
 static weft_status run_on_owned_memory(scene *s) {
     TRY(set_up(s, 0, DATA_INTEGERS, "matmul f32 33x40x24 batch=2"));
     const weft_matmul_args *given = &s->args[0];
@@ -139,18 +218,20 @@ static weft_status run_on_few_processors(scene *s) {
 static const struct {
     const char *title;
     weft_status (*run)(scene *);
+    bool needs_graphs;
 } SCENES[] = {
-    {"a list of problems", run_list},
-    {"a plan on other operands", run_plan_on_other_operands},
-    {"two streams at once", run_two_streams},
-    {"owned memory", run_on_owned_memory},
-    {"a call that takes a permission back", run_taking_permission_back},
-    {"a context with one processor and no scratch", run_on_few_processors},
+    {"a list of problems", run_list, false},
+    {"a plan on other operands", run_plan_on_other_operands, false},
+    {"two streams at once", run_two_streams, false},
+    {"graphs of one stream at once", run_graphs_of_one_stream, true},
+    {"owned memory", run_on_owned_memory, false},
+    {"a call that takes a permission back", run_taking_permission_back, false},
+    {"a context with one processor and no scratch", run_on_few_processors, false},
 };
 
 void check_calls(checker *c) {
     for (size_t i = 0; i < COUNT_OF(SCENES) && !c->solvers; i++) {
-        if (!case_begins(c)) continue;
+        if ((SCENES[i].needs_graphs && !c->machine->info.is_gpu) || !case_begins(c)) continue;
         // The default plans might use a solver that can't be judged.
         scene s = {.checker = c,
                    .context = weft_with_solver(c->machine->context, c->skip ? "general" : NULL)};

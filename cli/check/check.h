@@ -78,6 +78,8 @@ void print_sections(void);
 
 void check_combinations(checker *c);
 void check_small_sizes(checker *c);
+void check_thin_forms(checker *c);
+void check_dense_maps(checker *c);
 void check_user_cases(checker *c);
 void check_refusals(checker *c);
 void check_calls(checker *c);

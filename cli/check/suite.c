@@ -307,6 +307,8 @@ static const struct {
     {"copies", COPIES, NULL},
     {"narrow", NARROW, NULL},
     {"small-sizes", NULL, check_small_sizes},
+    {"thin-forms", NULL, check_thin_forms},
+    {"dense-maps", NULL, check_dense_maps},
     {"combinations", NULL, check_combinations},
     {"pitfalls", NULL, check_user_cases},
     {"refusals", NULL, check_refusals},

@@ -3,6 +3,7 @@
 
 // A GPU reduction is split until it has this many items for each processor, or each has this few terms.
 enum { ITEMS_PER_PROCESSOR = 1024, FEWEST_TERMS = 16, COMBINED_AT_ONCE = 64, SHORTEST_BLOCK = 64 };
+enum { DENSE_FROM_OUTPUTS = 2048 }; // For each processor.
 
 problem copy_problem(const operand *from, const operand *to, extents size) {
     problem p = {.routine = from ? ROUTINE_COPY : ROUTINE_FILL,
@@ -56,6 +57,32 @@ static weft_status run_move(const queue *q, const problem *p) {
     return run(q, p, &s);
 }
 
+static bool has_dense_rows(const operand *o) {
+    return o->type != WEFT_E2M1 && type_bits(o->type) <= 32 && (o->col_stride == 0 || o->col_stride == 1);
+}
+
+static int64_t dense_strips(const problem *p) {
+    return round_up(divide_up(output_cols(p), DENSE_STRIP), INTERLEAVED);
+}
+
+// Narrow strips are faster for few outputs, since they have more threads, and for rows that leave most of the
+// wide ones empty. Two builds may fuse other multiply-adds, so an invariant problem keeps to one.
+static bool is_dense_map(const problem *p, const device_model *model) {
+    if (!model->is_gpu || kind_of(p) != KIND_MAP || p->arithmetic != ARITHMETIC_F32 || p->triangle ||
+        p->groups || p->invariant || !has_only(p, DENSE_SLOTS))
+        return false;
+    for (slot which = SLOT_A; which <= SLOT_Z; which++)
+        if (!has_dense_rows(&p->operands[which])) return false;
+    return p->batches * p->heads * p->m * output_cols(p) >= (int64_t)model->processors * DENSE_FROM_OUTPUTS &&
+           dense_strips(p) * DENSE_STRIP <= 2 * output_cols(p);
+}
+
+static pass store_pass(const queue *q, const problem *p) {
+    if (is_dense_map(p, &q->device->model)) return grid(p, PASS_DENSE, p->m, dense_strips(p), false);
+    return grid(p, PASS_STORE, p->m, divide_up(output_cols(p), q->device->services->strip_width),
+                wants_tiles(p));
+}
+
 static weft_status run_output(const queue *q, const problem *p) {
     int64_t strips = divide_up(output_cols(p), q->device->services->strip_width);
     pass passes[3];
@@ -66,7 +93,7 @@ static weft_status run_output(const queue *q, const problem *p) {
     }
     if (p->gradient == GRADIENT_Y_COLUMNS) passes[count++] = grid(p, PASS_GRADIENT, 1, strips, false);
     if (p->gradient == GRADIENT_Y_ROWS) passes[count++] = grid(p, PASS_GRADIENT, p->m, 1, false);
-    passes[count] = grid(p, PASS_STORE, p->m, strips, wants_tiles(p));
+    passes[count] = store_pass(q, p);
     passes[count].items = larger(passes[count].items, p->groups);
     for (pass *s = passes; s <= passes + count; s++) {
         s->block = block_for(p->k);
@@ -104,14 +131,20 @@ static weft_status run_reduce(const queue *q, const problem *p) {
     }
 }
 
+static weft_status run_oriented(const queue *q, const problem *p) {
+    if (kind_of(p) == KIND_REDUCE) return run_reduce(q, p);
+    if (kind_of(p) == KIND_MAP || (p->k && !is_zero(p->alpha)))
+        return is_move(p) ? run_move(q, p) : run_output(q, p);
+    // An empty sum is 0 whatever multiplies it, and an alpha of 0 needs no sums.
+    problem empty = *p;
+    empty.k = 0, empty.alpha = (host_number){0, 0};
+    return run_output(q, &empty);
+}
+
 weft_status general_run(const queue *q, const problem *p) {
     problem oriented = *p;
     problem_orient(&oriented);
-    if (kind_of(p) == KIND_REDUCE) return run_reduce(q, &oriented);
-    // An empty sum is 0 whatever multiplies it, and an alpha of 0 needs no sums.
-    if (kind_of(p) == KIND_MATMUL && (!p->k || is_zero(p->alpha)))
-        oriented.k = 0, oriented.alpha = (host_number){0, 0};
-    return is_move(&oriented) ? run_move(q, &oriented) : run_output(q, &oriented);
+    return run_oriented(q, &oriented);
 }
 
 uint64_t general_scratch(const problem *p, const device_model *model, uint64_t limit) {
@@ -129,9 +162,34 @@ static double steps_us(const problem *p, const device_model *model, double items
     return model->launch_us + fmax(1, items / at_once) * steps * step_us(p, model);
 }
 
+// Of the memory's speed. Where lines are not aligned, a transposition splits sectors, most of all in a thin
+// matrix.
+static double moving_share(const problem *p, const device_model *model) {
+    if (!model->is_gpu || !wants_tiles(p)) return 0.8;
+    bool is_aligned =
+        operand_alignment(&p->operands[SLOT_A]) >= 16 && operand_alignment(&p->operands[SLOT_D]) >= 16;
+    return is_aligned ? 0.75 : larger(p->m, p->n) > 256 * smaller(p->m, p->n) ? 0.48 : 0.65;
+}
+
+// A GPU's maps are bound by instructions. The times are one processor's for one output, fitted to an H100.
+static double map_us(const problem *p, const device_model *model) {
+    static const double DENSE_US = 2.6e-4, DENSE_STEP_US = 7e-5, NARROW_US = 5.5e-4, NARROW_STEP_US = 1.3e-4;
+    double steps = has(p, SLOT_C) + has(p, SLOT_BIAS) + has(p, SLOT_Z) + (p->activation > WEFT_RELU);
+    double rows = (double)rows_in_all(p) * (p->gate ? 2 : 1) / model->processors;
+    if (is_dense_map(p, model))
+        return fmax(roofline_us(p, model, 1, 0.88),
+                    model->launch_us +
+                        rows * (double)(dense_strips(p) * DENSE_STRIP) * (DENSE_US + DENSE_STEP_US * steps));
+    steps += has(p, SLOT_SCALE_A) + has(p, SLOT_SCALE_B) + has(p, SLOT_SCALE_D) + has(p, SLOT_AMAX);
+    return fmax(roofline_us(p, model, 1, 0.6),
+                model->launch_us + rows * (double)round_up(output_cols(p), GPU_STRIP) *
+                                       (NARROW_US + NARROW_STEP_US * steps));
+}
+
 double general_us(const problem *p, const device_model *model, uint64_t scratch) {
     double width = model->is_gpu ? 4 : 16, rows = (double)rows_in_all(p);
-    double streaming = roofline_us(p, model, 1, is_move(p) ? 0.8 : 0.6) + model->launch_us / 2;
+    double streaming =
+        roofline_us(p, model, 1, is_move(p) ? moving_share(p, model) : 0.6) + model->launch_us / 2;
     if (kind_of(p) == KIND_REDUCE) {
         double slices = (double)slices_within(p, model, scratch);
         double levels = ceil(log(slices) / log(COMBINED_AT_ONCE));
@@ -140,6 +198,7 @@ double general_us(const problem *p, const device_model *model, uint64_t scratch)
     }
     double strips = ceil((double)p->n / width), terms = kind_of(p) == KIND_MAP ? 1 : (double)p->k + 3;
     double us = is_move(p) ? streaming : fmax(streaming, steps_us(p, model, rows * strips, terms));
+    if (model->is_gpu && kind_of(p) == KIND_MAP && !is_move(p)) us = map_us(p, model) + model->launch_us / 2;
     if (p->computes_scale_d) {
         // One thread goes over each block once more.
         extents size = stored_extents(p, SLOT_SCALE_D);
@@ -167,7 +226,7 @@ static const char *general_estimate(const problem *core, const device_model *mod
 
 static weft_status general_solve(const queue *q, const problem *core, const offer *o, void *state) {
     (void)o, (void)state;
-    return general_run(q, core);
+    return run_oriented(q, core);
 }
 
 const solver general_solver = {

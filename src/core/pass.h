@@ -6,6 +6,7 @@
 
 typedef enum pass_kind {
     PASS_STORE,    // An item is one strip of D.
+    PASS_DENSE,    // One wide strip of a map's D.
     PASS_SCALES,   // One computed scale of D.
     PASS_GRADIENT, // One strip of column sums of y, or one row sum.
     PASS_MOVE,     // One run of a copy that changes no bits.
@@ -24,6 +25,14 @@ enum { PARTIAL_BYTES = 48, SUMMARY_BLOCK = 256, PASS_THREADS = 256 };
 // Columns in a strip: 16 bytes of f32 for a thread of a GPU, and a few vectors for a core.
 #define GPU_STRIP 4
 #define CPU_STRIP 64
+
+// A GPU's thread spends hundreds of instructions on finding its strip and its way through the options. So the
+// general code, which is built for each arithmetic, is built once more for large f32 maps with dense rows and
+// only these slots, in wider strips.
+#define DENSE_STRIP 16
+enum { DENSE_BUILD = ARITHMETIC_COUNT, GENERAL_BUILDS };
+enum { DENSE_SLOTS = 1 << SLOT_A | 1 << SLOT_C | 1 << SLOT_D | 1 << SLOT_BIAS | 1 << SLOT_Z };
+enum { INTERLEAVED = 32 };
 
 typedef struct pass {
     int64_t first, items; // A launch takes the items from `first` up to `items`, as far as its grid goes.
@@ -45,12 +54,15 @@ typedef enum general_kernel {
     KERNEL_MAP_STORE,
     KERNEL_MAP_SUMMARY,
     KERNEL_REDUCE,
-    KERNEL_MOVE, // f32's alone, whatever the type.
+    KERNEL_MOVE,      // f32's alone, whatever the type.
+    KERNEL_MAP_DENSE, // The dense build's only one.
     GENERAL_KERNELS
 } general_kernel;
 
-INLINE arithmetic arithmetic_of_pass(const problem *p, const pass *s) {
-    return s->kind == PASS_MOVE ? ARITHMETIC_F32 : (arithmetic)p->arithmetic;
+INLINE int build_of_pass(const problem *p, const pass *s) {
+    return s->kind == PASS_DENSE  ? (int)DENSE_BUILD
+           : s->kind == PASS_MOVE ? (int)ARITHMETIC_F32
+                                  : p->arithmetic;
 }
 
 INLINE general_kernel kernel_of(const problem *p, const pass *s) {
@@ -59,6 +71,7 @@ INLINE general_kernel kernel_of(const problem *p, const pass *s) {
     case PASS_STORE: return is_matmul ? KERNEL_MATMUL_STORE : KERNEL_MAP_STORE;
     case PASS_SCALES:
     case PASS_GRADIENT: return is_matmul ? KERNEL_MATMUL_SUMMARY : KERNEL_MAP_SUMMARY;
+    case PASS_DENSE: return KERNEL_MAP_DENSE;
     case PASS_MOVE: return KERNEL_MOVE;
     default: return KERNEL_REDUCE;
     }

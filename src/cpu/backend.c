@@ -114,7 +114,7 @@ static weft_status run_pass(const queue *q, const problem *p, const pass *s) {
                                       run_items_c64_avx2, run_items_i32_avx2};
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) loops = avx2;
 #endif
-    loops[arithmetic_of_pass(p, s)](p, s);
+    loops[build_of_pass(p, s)](p, s);
     return WEFT_OK;
 }
 

@@ -77,14 +77,22 @@ weft_status cuda_load_kernel(cuda_device *on, cuda_module *module, const char *n
     return WEFT_OK;
 }
 
-static weft_status load_general(gpu_device *gpu, arithmetic kind, const char *name, void **function) {
-    extern const unsigned char general_f32[], general_f64[], general_c32[], general_c64[], general_i32[];
-    static cuda_module modules[ARITHMETIC_COUNT] = {{.image = general_f32},
-                                                    {.image = general_f64},
-                                                    {.image = general_c32},
-                                                    {.image = general_c64},
-                                                    {.image = general_i32}};
-    return cuda_load_kernel((cuda_device *)gpu, &modules[kind], name, 0, (CUfunction *)function);
+static weft_status load_portable(gpu_device *gpu, cuda_module *module, const char *name, int shared_bytes,
+                                 gpu_kernel *kernel) {
+    CUfunction function = NULL;
+    TRY(cuda_load_kernel((cuda_device *)gpu, module, name, shared_bytes, &function));
+    kernel->function = function;
+    return cuda_check(cu.function_attribute(&kernel->architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, function),
+                      "asking about a kernel");
+}
+
+static weft_status load_general(gpu_device *gpu, int build, const char *name, gpu_kernel *kernel) {
+    extern const unsigned char general_f32[], general_f64[], general_c32[], general_c64[], general_i32[],
+        general_dense[];
+    static cuda_module modules[GENERAL_BUILDS] = {{.image = general_f32}, {.image = general_f64},
+                                                  {.image = general_c32}, {.image = general_c64},
+                                                  {.image = general_i32}, {.image = general_dense}};
+    return load_portable(gpu, &modules[build], name, 0, kernel);
 }
 
 static weft_status load_bandwidth(gpu_device *gpu, weft_type type, const char *name, int shared_bytes,
@@ -94,11 +102,7 @@ static weft_status load_bandwidth(gpu_device *gpu, weft_type type, const char *n
     static cuda_module modules[FLOAT_TYPES] = {{.image = bandwidth_f16}, {.image = bandwidth_bf16},
                                                {.image = bandwidth_f32}, {.image = bandwidth_f64},
                                                {.image = bandwidth_c32}, {.image = bandwidth_c64}};
-    CUfunction function = NULL;
-    TRY(cuda_load_kernel((cuda_device *)gpu, &modules[type - WEFT_F16], name, shared_bytes, &function));
-    kernel->function = function;
-    return cuda_check(cu.function_attribute(&kernel->architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, function),
-                      "asking about a kernel");
+    return load_portable(gpu, &modules[type - WEFT_F16], name, shared_bytes, kernel);
 }
 
 static int launch_early(void *function, gpu_grid grid, void *stream, void **arguments) {

@@ -201,26 +201,28 @@ weft_status gpu_launch(const queue *q, gpu_kernel kernel, gpu_grid grid, void **
     return check(q->device, code, "launching a kernel");
 }
 
-static weft_status general_function(gpu_device *gpu, arithmetic kind, general_kernel kernel,
-                                    void **function) {
-    static const char *const kernels[GENERAL_KERNELS] = {"matmul_store", "matmul_summary", "map_store",
-                                                         "map_summary",  "reduce",         "move"};
-    *function = gpu->general[kind][kernel];
-    if (*function) return WEFT_OK;
+static weft_status load_pass(gpu_device *gpu, int build, general_kernel kernel, gpu_kernel *loaded) {
+    static const char *const kernels[GENERAL_KERNELS] = {
+        "matmul_store", "matmul_summary", "map_store", "map_summary", "reduce", "move", "map_dense"};
+    loaded->function = gpu->general[build][kernel];
+    loaded->architecture = gpu->portable_architecture;
+    if (loaded->function) return WEFT_OK;
     char name[32];
-    (void)snprintf(name, sizeof name, "%s_%s", kernels[kernel], TYPES[arithmetic_type(kind)].name);
-    TRY(gpu->runtime->load_general(gpu, kind, name, function));
-    gpu->general[kind][kernel] = *function;
+    weft_type type = build == DENSE_BUILD ? WEFT_F32 : arithmetic_type((arithmetic)build);
+    (void)snprintf(name, sizeof name, "%s_%s", kernels[kernel], TYPES[type].name);
+    TRY(gpu->runtime->load_general(gpu, build, name, loaded));
+    gpu->portable_architecture = loaded->architecture;
+    gpu->general[build][kernel] = loaded->function;
     return WEFT_OK;
 }
 
 static weft_status run_pass(const queue *q, const problem *p, const pass *s) {
-    void *function = NULL;
-    TRY(general_function(gpu_of(q), arithmetic_of_pass(p, s), kernel_of(p, s), &function));
+    gpu_kernel kernel;
+    TRY(load_pass(gpu_of(q), build_of_pass(p, s), kernel_of(p, s), &kernel));
     for (pass part = *s; part.first < part.items; part.first += (int64_t)MAX_BLOCKS * PASS_THREADS) {
         unsigned blocks = (unsigned)smaller(divide_up(part.items - part.first, PASS_THREADS), MAX_BLOCKS);
         void *arguments[] = {(void *)p, &part};
-        TRY(gpu_launch(q, (gpu_kernel){function, 0}, (gpu_grid){blocks, 1, PASS_THREADS, 0}, arguments));
+        TRY(gpu_launch(q, kernel, (gpu_grid){blocks, 1, PASS_THREADS, 0}, arguments));
     }
     return WEFT_OK;
 }

@@ -22,6 +22,10 @@ typedef enum bandwidth_kernel {
     KERNEL_CHUNK_FUSED,
     KERNEL_CHUNK_SUM,
     KERNEL_CHUNK_COMBINE,
+    KERNEL_LINES_ALONG,
+    KERNEL_LINES_ACROSS,
+    KERNEL_LINES_OUTER,
+    KERNEL_WARP_PRODUCT,
     KERNEL_VECTOR_MAP,
     KERNEL_VECTOR_REDUCE,
     KERNEL_VECTOR_COMBINE,
@@ -30,7 +34,8 @@ typedef enum bandwidth_kernel {
 
 enum { FLOAT_TYPES = WEFT_C64 - WEFT_F16 + 1 };
 
-// Compiled for this or later, those kernels wait for earlier ones by themselves, and so may start early.
+// Compiled for this or later, the portable kernels wait for earlier ones by themselves, and so may start
+// early.
 enum { OVERLAPPING_ARCHITECTURE = 90 };
 
 typedef struct gpu_kernel {
@@ -54,8 +59,8 @@ typedef struct gpu_runtime {
     pointer_facts (*ask_pointer)(gpu_device *, uint64_t address);
     // Optional. Whether a program mapped the memory at this address itself.
     bool (*is_virtual)(uint64_t address);
-    // A kernel of gpu/general.cu, as compiled for one arithmetic.
-    weft_status (*load_general)(gpu_device *, arithmetic, const char *name, void **function);
+    // A kernel of gpu/general.cu, from one of its builds.
+    weft_status (*load_general)(gpu_device *, int build, const char *name, gpu_kernel *);
     // A bandwidth kernel, which is allowed `shared_bytes` if that is not 0.
     weft_status (*load_bandwidth)(gpu_device *, weft_type, const char *name, int shared_bytes, gpu_kernel *);
     // Lets the kernel start before the one ahead of it ends. Gives the runtime's code. NULL on ROCm.
@@ -71,9 +76,9 @@ struct gpu_device {
     const gpu_runtime *runtime;
     void *pool;
     void *service_stream; // For zeroing new memory, whatever the caller's streams are doing.
-    _Atomic(void *) general[ARITHMETIC_COUNT][GENERAL_KERNELS];
+    _Atomic(void *) general[GENERAL_BUILDS][GENERAL_KERNELS];
     _Atomic(void *) bandwidth[FLOAT_TYPES][BANDWIDTH_KERNELS];
-    atomic_int bandwidth_architecture;
+    atomic_int portable_architecture; // That of all those kernels.
 };
 
 // Fails in a child forked after the first call of this. Call it once the runtime has started.

@@ -2,6 +2,8 @@
 #ifndef WEFT_GPU_KERNEL_H
 #define WEFT_GPU_KERNEL_H
 
+#include "core/portable.h"
+
 // Without this, CUDA copies an argument that is indexed at run time to each thread's stack.
 #ifdef __CUDACC__
 #define IN_PLACE __grid_constant__
@@ -21,6 +23,14 @@
 #else
 #define SUFFIXED(name) name##_i32
 #endif
+
+// From compute capability 9.0, a portable kernel starts while the one before it ends, and must wait for that
+// before it reads or writes memory.
+INLINE void wait_for_kernel_before(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
 
 // hipRTC compiles at run time, so it is given one kernel's name and leaves the others empty.
 #ifdef ONLY_KERNEL

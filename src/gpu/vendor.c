@@ -196,6 +196,24 @@ static double unaligned_half_us(const problem *core, const blas_call *call, doub
     return start_us + sqrt(sums_us * sums_us + traffic_us * traffic_us + along_k_us * along_k_us);
 }
 
+// With only one long side, most of each tile is empty, and few loads are in flight. Times scatter by a fifth,
+// so these are for the faster kernels.
+static double thinness(const problem *core, const blas_call *call) {
+    int64_t long_side = larger(core->m, core->n), short_side = smaller(core->m, core->n);
+    bool is_wide_type = type_bits(call->a.type) >= 32, is_long_sum = core->k > long_side;
+    int64_t most = is_wide_type ? 64 : 32;
+    if (core->batches > 1) return is_wide_type && long_side <= 32 && core->k <= 32 ? 1.1 : 1;
+    if (core->k == 1 && is_wide_type) return 1.4;
+    if (short_side > most || smaller(long_side, core->k) > most || larger(long_side, core->k) <= 1024)
+        return 1;
+    if (short_side == 1) return is_long_sum ? 1.15 : is_wide_type ? 1.3 : 1.5;
+    if (is_complex(call->a.type) && is_long_sum) return 1;
+    bool is_thin = smaller(short_side, core->k) <= 16;
+    if (call->a.type == WEFT_C32) return is_thin ? 1.2 : 1;
+    if (is_wide_type && !is_long_sum) return (is_thin ? 1.3 : 1.1) * (call->a.type == WEFT_C64 ? 1.12 : 1);
+    return short_side <= 16 || (is_wide_type && vendor_alignment(&call->a) < 16) ? 1.35 : 1.1;
+}
+
 static double gemm_us(const problem *core, const blas_call *call, compute_mode mode,
                       const device_model *model) {
     // The least that a block occupies its processor.
@@ -236,11 +254,7 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
         double along_k_us = fmin((double)core->k / 700, fmin(2.7 + (double)core->k / 3900, 12));
         busy_us = fmax(cbrt(pow(sums_us, 3) + pow(traffic_us, 3)), along_k_us);
     }
-    // With only one long side, most of each tile is empty, and few loads are in flight.
-    bool is_tall = short_side > 1 && short_side <= 32 && smaller(long_side, core->k) <= 32 &&
-                   larger(long_side, core->k) > 1024;
-    if (is_tall && core->batches == 1 && !(is_complex(call->a.type) && core->k > long_side))
-        busy_us *= short_side <= 16 ? 1.35 : 1.1;
+    busy_us *= thinness(core, call);
     // A long sum into a few outputs is split, and put together by a second launch.
     if (units == RATE_16_BIT && long_side <= 64 && core->k > 1 << 16) busy_us = fmax(busy_us, 8);
     // f32 kernels walk along k slowly, and split it only at the price of a second launch.
@@ -257,10 +271,10 @@ double vendor_us(const problem *core, const blas_call *call, compute_mode mode, 
     static const struct {
         double start_us, memory_share;
     } STREAMING[BLAS_ROUTINE_COUNT] = {
-        [BLAS_GEMV] = {1.7, 0.95}, [BLAS_GER] = {1, 0.8},     [BLAS_GERC] = {1, 0.8},
-        [BLAS_GEAM] = {1, 0.88},   [BLAS_AXPY] = {0.6, 0.87}, [BLAS_SCAL] = {0.6, 0.77},
-        [BLAS_COPY] = {0.6, 0.74}, [BLAS_SWAP] = {0.6, 0.85}, [BLAS_DOT] = {2.8, 0.98},
-        [BLAS_DOTC] = {2.8, 0.98}, [BLAS_NRM2] = {8, 0.78},   [BLAS_ASUM] = {2.8, 0.9},
+        [BLAS_GEMV] = {2.4, 0.95}, [BLAS_GER] = {1.5, 0.6},   [BLAS_GERC] = {1.5, 0.6},
+        [BLAS_GEAM] = {1, 0.85},   [BLAS_AXPY] = {0.6, 0.87}, [BLAS_SCAL] = {0.6, 0.77},
+        [BLAS_COPY] = {0.6, 0.74}, [BLAS_SWAP] = {0.6, 0.85}, [BLAS_DOT] = {2.8, 0.96},
+        [BLAS_DOTC] = {2.8, 0.96}, [BLAS_NRM2] = {8, 0.78},   [BLAS_ASUM] = {2.8, 0.9},
     };
     if (STREAMING[call->routine].memory_share == 0) return gemm_us(core, call, mode, model);
     double start_us = STREAMING[call->routine].start_us;
@@ -271,7 +285,7 @@ double vendor_us(const problem *core, const blas_call *call, compute_mode mode, 
         slowness = core->k <= 64 ? 1.45 : 1.12;
     // A few long sums leave it little to spread over the card.
     if (call->routine == BLAS_GEMV && larger(core->m, core->n) <= 32) slowness = 1.2;
-    if (call->routine == BLAS_GEMV && core->k <= 2) slowness = 1.3;
+    if (call->routine == BLAS_GEMV && core->k <= 64) slowness = fmax(slowness, core->k <= 4 ? 1.3 : 1.15);
     return model->launch_us + start_us +
            slowness * problem_bytes(core) / (model->bytes_per_us * STREAMING[call->routine].memory_share);
 }

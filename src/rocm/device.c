@@ -46,9 +46,10 @@ static pointer_facts ask_pointer(gpu_device *gpu, uint64_t address) {
     return (pointer_facts){.known = true, .reachable = reachable, .end = ends_there ? start + bytes : 0};
 }
 
-static weft_status load_general(gpu_device *gpu, arithmetic kind, const char *name, void **function) {
-    portable_kernel wanted = {.name = name, .arithmetic = kind};
-    return rocm_load_kernel(gpu->base.ordinal, ((rocm_device *)gpu)->card.isa, wanted, function);
+static weft_status load_general(gpu_device *gpu, int build, const char *name, gpu_kernel *kernel) {
+    portable_kernel wanted = {.name = name, .build = build};
+    kernel->architecture = 0;
+    return rocm_load_kernel(gpu->base.ordinal, ((rocm_device *)gpu)->card.isa, wanted, &kernel->function);
 }
 
 // A block may have all of its compute unit's shared memory without asking.

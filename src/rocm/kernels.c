@@ -57,7 +57,7 @@ static weft_status compile_program(void *program, const char *isa, portable_kern
     char target[sizeof newest->isa + 16], variant[32], only[sizeof newest->name + 24];
     (void)snprintf(target, sizeof target, "--offload-arch=%s", isa);
     (void)snprintf(variant, sizeof variant, "-D%s=%d", kernel.element ? "ELEMENT" : "ARITHMETIC",
-                   kernel.element ? (int)kernel.element : (int)kernel.arithmetic);
+                   kernel.element ? (int)kernel.element : kernel.build);
     (void)snprintf(only, sizeof only, "-DONLY_KERNEL=\"%s\"", kernel.name);
     const char *options[] = {target, variant, only, "-O3", "-std=c++17", "-w"};
     if (hiprtc.compile(program, COUNT_OF(options), options) || hiprtc.code_bytes(program, bytes))

@@ -10,10 +10,10 @@
 weft_status hiprtc_start(void);
 void hiprtc_report(text *report);
 
-// A kernel of gpu/general.cu for an arithmetic, or of gpu/bandwidth/kernels.cu for a type.
+// A kernel of gpu/general.cu for one of its builds, or of gpu/bandwidth/kernels.cu for a type.
 typedef struct portable_kernel {
     const char *name;
-    arithmetic arithmetic;
+    int build;
     weft_type element;
 } portable_kernel;
 

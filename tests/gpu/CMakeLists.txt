@@ -50,7 +50,8 @@ if(WEFT_HAVE_CUDA)
   add_standin_test(cuda_older_card cuda cuda SETTINGS STANDIN_COMPUTE_CAPABILITY=80
                    COMMAND ${weft} check --quick --jobs 2)
   add_standin_test(cuda_older_code cuda cuda SETTINGS STANDIN_PTX_VERSION=75
-                   COMMAND ${weft} check --solver chunk-product "matmul bf16 16x16x16 batch=9")
+                   COMMAND ${weft} check --solver chunk-product,vector-reduce,matrix-vector "matmul bf16 16x16x16 batch=9"
+                           "nrm2 f32 70001" "gemv f32 5x30001")
 
   # Whatever is installed, `weft devices` explains it and a matmul runs on the best that is usable.
   function(add_loading_test name folders report solver)
@@ -100,7 +101,7 @@ foreach(target gfx90a gfx942 gfx1100)
   set(clang ${WEFT_AMD_CLANG} -xhip --offload-arch=${target} --cuda-device-only -nogpuinc -nogpulib -std=c++17 -O1
       -Wall -Werror -S -include ${CMAKE_CURRENT_SOURCE_DIR}/hip_prelude.h ${includes})
   add_test(NAME rocm_clang_${target}
-           COMMAND sh -c "for n in 0 1 2 3 4; do \"$@\" -DARITHMETIC=$n || exit; done" sh ${clang} -o ${target}.s
+           COMMAND sh -c "for n in 0 1 2 3 4 5; do \"$@\" -DARITHMETIC=$n || exit; done" sh ${clang} -o ${target}.s
                    ${PROJECT_SOURCE_DIR}/src/gpu/general.cu)
   add_test(NAME rocm_clang_bandwidth_${target}
            COMMAND sh -c "for n in 1 2 3 4 5 6; do \"$@\" -DELEMENT=$n || exit; done" sh ${clang}

@@ -24,7 +24,7 @@ function(weft_add_host_kernels name macro first last)
     target_sources(standin PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()
 endfunction()
-weft_add_host_kernels(general ARITHMETIC 0 4)
+weft_add_host_kernels(general ARITHMETIC 0 5)
 weft_add_host_kernels(bandwidth ELEMENT 1 6)
 
 add_custom_target(standins)

@@ -11,7 +11,7 @@
 // The divisor's slot follows the factor's.
 INLINE number scalar_value(const problem *p, host_number host, slot factor, place at) {
     number value = from_host(host);
-    ROLLED for (int divides = 0; divides < 2 && !is_nothing(value); divides++) {
+    ROLLED for (int divides = 0; divides < 2 && !IS_DENSE && !is_nothing(value); divides++) {
         const operand *o = &p->operands[factor + divides];
         if (o->type == WEFT_NO_TYPE) continue;
         number stored = load_one(o, at);
@@ -22,7 +22,7 @@ INLINE number scalar_value(const problem *p, host_number host, slot factor, plac
 
 INLINE void scale_sums(const problem *p, place at, number alpha, number sums[STRIP]) {
 #if IS_REAL
-    if (has(p, SLOT_SCALE_A) || has(p, SLOT_SCALE_B)) {
+    if (uses(p, SLOT_SCALE_A) || uses(p, SLOT_SCALE_B)) {
         // In f64, since extreme scales may leave f32's range on the way to a result within it.
         double factors[STRIP];
         FOR_LANES(i, at.count) factors[i] = alpha;
@@ -52,7 +52,7 @@ SHARED_STEP void sums_to_z(const problem *p, place at, number z[STRIP]) {
         number beta = scalar_value(p, p->beta, SLOT_BETA_TIMES, at);
         if (!is_nothing(beta)) {
             load_strip(&p->operands[SLOT_C], at, term);
-            if (IS_REAL && has(p, SLOT_SCALE_C)) apply_scales(&p->operands[SLOT_SCALE_C], at, term);
+            if (IS_REAL && uses(p, SLOT_SCALE_C)) apply_scales(&p->operands[SLOT_SCALE_C], at, term);
             FOR_LANES(i, at.count) z[i] = plus(z[i], times(term[i], beta));
         }
     }
@@ -125,15 +125,15 @@ INLINE void raise_amax(const operand *amax, place at, const number y[STRIP]) {
 #endif
 
 SHARED_STEP void store_y(const problem *p, place at, number y[STRIP]) {
-    if (has(p, SLOT_KEPT_Y)) {
+    if (uses(p, SLOT_KEPT_Y)) {
         // It has the arithmetic's type, and rows that are dense.
         number *kept =
             (number *)p->operands[SLOT_KEPT_Y].address + element_index(&p->operands[SLOT_KEPT_Y], at);
         FOR_LANES(i, at.count) kept[i * p->operands[SLOT_KEPT_Y].col_stride] = y[i];
     }
 #if IS_REAL
-    if (has(p, SLOT_AMAX)) raise_amax(&p->operands[SLOT_AMAX], at, y);
-    if (has(p, SLOT_SCALE_D)) {
+    if (uses(p, SLOT_AMAX)) raise_amax(&p->operands[SLOT_AMAX], at, y);
+    if (uses(p, SLOT_SCALE_D)) {
         number scales[STRIP];
         load_scales(&p->operands[SLOT_SCALE_D], at, scales);
         FOR_LANES(i, at.count) y[i] /= scales[i];

@@ -14,7 +14,7 @@ INLINE int64_t take_digit(int64_t *value, int64_t radix) {
 
 // The place's `col` is the number of the strip. False for an item that only pads a tile.
 INLINE bool locate(const problem *p, const pass *s, int64_t item, place *at) {
-    if (s->tiled) {
+    if (!IS_DENSE && s->tiled) {
         int64_t col = item % TILE_STRIPS, row = item / TILE_STRIPS % TILE_ROWS;
         item /= (int64_t)TILE_STRIPS * TILE_ROWS;
         at->col = take_digit(&item, (s->strips + TILE_STRIPS - 1) / TILE_STRIPS) * TILE_STRIPS + col;

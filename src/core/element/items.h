@@ -18,6 +18,9 @@ INLINE void run_item(general_kernel kernel, const problem *p, const pass *s, int
 #if ARITHMETIC == 0
     case KERNEL_MOVE: move_item(p, s, item); break;
 #endif
+#if IS_DENSE
+    case KERNEL_MAP_DENSE: dense_item(p, s, item); break;
+#endif
     default: break;
     }
 }

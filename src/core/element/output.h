@@ -22,7 +22,7 @@ INLINE place gated_place(const problem *p, place at, bool is_gate) {
     bool second = is_gate == (p->gate == WEFT_GATE_SECOND_HALF || p->gate == WEFT_GATE_ODD);
     if (p->gate == WEFT_GATE_EVEN || p->gate == WEFT_GATE_ODD) {
         at.col = 2 * at.col + second;
-        at.step = 2;
+        at.step *= 2;
     } else if (second) {
         at.col += p->n / 2;
     }
@@ -58,6 +58,20 @@ INLINE void store_item(const problem *p, const pass *s, int64_t item, bool is_pr
     if (!at.count) return;
     number y[STRIP];
     compute_y(p, s, at, is_product, true, y);
+    store_y(p, at, y);
+}
+
+// INTERLEAVED neighbouring items share a stretch of a row, and take its columns in turn. So their accesses
+// are adjacent however the row is aligned, and on an H100 faster than 16 adjacent columns for each.
+INLINE void dense_item(const problem *p, const pass *s, int64_t item) {
+    place at;
+    locate(p, s, item, &at);
+    at.col = at.col / INTERLEAVED * INTERLEAVED * STRIP + at.col % INTERLEAVED;
+    at.count = (int)smaller((output_cols(p) - at.col + INTERLEAVED - 1) / INTERLEAVED, STRIP);
+    at.step = INTERLEAVED;
+    if (at.count <= 0) return;
+    number y[STRIP];
+    compute_y(p, s, at, false, true, y);
     store_y(p, at, y);
 }
 

@@ -62,6 +62,7 @@ INLINE void add_square(partial *to, real x) {
 
 INLINE real norm_of(partial squares) {
     real middle = real_part(squares.sum);
+    if (squares.huge == 0 && squares.tiny == 0) return REAL_SQRT(middle);
     if (squares.huge > 0) return REAL_SQRT(squares.huge + middle * HUGE_SCALE * HUGE_SCALE) / HUGE_SCALE;
     real tiny = REAL_SQRT(squares.tiny) / TINY_SCALE;
     if (middle == 0) return tiny;

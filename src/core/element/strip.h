@@ -11,13 +11,24 @@
 #define STRIP (ON_GPU ? GPU_STRIP : CPU_STRIP)
 #endif
 
+// The dense build leaves out what would cost every problem registers: elements of 4 or 64 bits, rows that are
+// neither dense nor one value, and the slots that are not DENSE_SLOTS.
+#ifndef IS_DENSE
+#define IS_DENSE 0
+#endif
+
+INLINE bool uses(const problem *p, slot which) {
+    return (!IS_DENSE || DENSE_SLOTS >> which & 1) && has(p, which);
+}
+
 // A GPU keeps an array in registers only if every index is a constant.
 #if ON_GPU
 #define FOR_UP_TO(i, most, count) _Pragma("unroll") for (int i = 0; i < (most); i++) if (i < (count))
 #else
 #define FOR_UP_TO(i, most, count) for (int i = 0; i < (count); i++)
 #endif
-#define FOR_LANES(i, count) FOR_UP_TO(i, STRIP, count)
+// The dense build computes on every lane, which is cheaper than testing each, and masks only its accesses.
+#define FOR_LANES(i, count) FOR_UP_TO(i, STRIP, IS_DENSE ? STRIP : (count))
 
 // `count` columns, `step` apart. With groups, `batch` is the row's group.
 typedef struct place {
@@ -30,13 +41,18 @@ INLINE int64_t element_index(const operand *o, place at) {
            at.col * o->col_stride + o->nibble;
 }
 
+INLINE int64_t lane_stride(const operand *o, place at) {
+    return IS_DENSE ? (o->col_stride ? at.step : 0) : at.step * o->col_stride;
+}
+
 // Reads or writes `count` values of type T, `stride` apart, with one access on a GPU where that is aligned.
 #define PACK_OF(T)                                                                                           \
     struct __attribute__((aligned(ON_GPU ? 4 * sizeof(T) : sizeof(T)))) {                                    \
         T lanes[STRIP];                                                                                      \
     }
 #define IS_WHOLE_PACK(pointer, stride, count)                                                                \
-    (ON_GPU && (stride) == 1 && (count) == STRIP && (uint64_t)(pointer) % (STRIP * sizeof *(pointer)) == 0)
+    (ON_GPU && !IS_DENSE && (stride) == 1 && (count) == STRIP &&                                             \
+     (uint64_t)(pointer) % (STRIP * sizeof *(pointer)) == 0)
 
 #define GATHER(T, address, index, stride, count, values)                                                     \
     do {                                                                                                     \
@@ -48,7 +64,7 @@ INLINE int64_t element_index(const operand *o, place at) {
         } else if (!ON_GPU && (stride) == 1) {                                                               \
             FOR_LANES(i, count)(values)[i] = first[i];                                                       \
         } else {                                                                                             \
-            FOR_LANES(i, count)(values)[i] = first[i * (stride)];                                            \
+            FOR_LANES(i, count)(values)[i] = i < (count) ? first[i * (stride)] : 0;                          \
         }                                                                                                    \
     } while (0)
 
@@ -63,7 +79,7 @@ INLINE int64_t element_index(const operand *o, place at) {
         } else if (!ON_GPU && (stride) == 1) {                                                               \
             FOR_LANES(i, count) first[i] = (T)(values)[i];                                                   \
         } else {                                                                                             \
-            FOR_LANES(i, count) first[i * (stride)] = (T)(values)[i];                                        \
+            FOR_UP_TO(i, STRIP, count) first[i * (stride)] = (T)(values)[i];                                 \
         }                                                                                                    \
     } while (0)
 
@@ -76,6 +92,7 @@ SHARED_STEP void load_codes(const operand *o, int64_t index, int64_t stride, int
     case 16: GATHER(uint16_t, o->address, index, stride, count, codes); break;
     case 8: GATHER(uint8_t, o->address, index, stride, count, codes); break;
     default:
+        if (IS_DENSE) __builtin_unreachable();
         FOR_LANES(i, count) {
             int64_t nibble = index + i * stride;
             codes[i] = ((const uint8_t *)o->address)[nibble >> 1] >> (nibble & 1) * 4 & 0xf;
@@ -103,6 +120,7 @@ SHARED_STEP void store_codes(const operand *o, int64_t index, int64_t stride, in
     case 16: SCATTER(uint16_t, o->address, index, stride, count, codes); break;
     case 8: SCATTER(uint8_t, o->address, index, stride, count, codes); break;
     default:
+        if (IS_DENSE) __builtin_unreachable();
         if (stride == 1 && (index | count) % 2 == 0) {
             uint8_t *first = (uint8_t *)o->address + (index >> 1);
             FOR_UP_TO(i, STRIP / 2, count / 2) first[i] = (uint8_t)(codes[2 * i] | codes[2 * i + 1] << 4);
@@ -120,7 +138,7 @@ INLINE int32_t wrapped_sum(const operand *o, int64_t index) {
 #if IS_INTEGER
 
 SHARED_STEP void load_strip(const operand *o, place at, number values[STRIP]) {
-    int64_t index = element_index(o, at), stride = at.step * o->col_stride;
+    int64_t index = element_index(o, at), stride = lane_stride(o, at);
     if (o->type == WEFT_F64) {
         FOR_LANES(i, at.count) values[i] = (number)wrapped_sum(o, index + i * stride);
         return;
@@ -130,7 +148,7 @@ SHARED_STEP void load_strip(const operand *o, place at, number values[STRIP]) {
 }
 
 SHARED_STEP void store_strip(const operand *o, place at, const number values[STRIP]) {
-    SCATTER(uint32_t, o->address, element_index(o, at), at.step * o->col_stride, at.count, values);
+    SCATTER(uint32_t, o->address, element_index(o, at), lane_stride(o, at), at.count, values);
 }
 
 #else
@@ -190,7 +208,7 @@ SHARED_STEP void load_reals(const operand *o, int type, int64_t index, int64_t s
         GATHER(double, o->address, index, stride, count, values);
     } else if (type == WEFT_I64) {
         FOR_LANES(i, count) values[i] = (real)((const int64_t *)o->address)[index + i * stride];
-#else
+#elif !IS_DENSE
     } else if (type == WEFT_F64) {
         FOR_LANES(i, count) values[i] = (real)wrapped_sum(o, index + i * stride);
 #endif
@@ -226,7 +244,7 @@ INLINE int part_type(int type) {
 }
 
 SHARED_STEP void load_strip(const operand *o, place at, number values[STRIP]) {
-    int64_t index = element_index(o, at), stride = at.step * o->col_stride;
+    int64_t index = element_index(o, at), stride = lane_stride(o, at);
     int type = part_type(o->type);
     real re[STRIP], im[STRIP];
     if (type == o->type) {
@@ -242,7 +260,7 @@ SHARED_STEP void load_strip(const operand *o, place at, number values[STRIP]) {
 
 // A real operand gets the real part.
 SHARED_STEP void store_strip(const operand *o, place at, const number values[STRIP]) {
-    int64_t index = element_index(o, at), stride = at.step * o->col_stride;
+    int64_t index = element_index(o, at), stride = lane_stride(o, at);
     int type = part_type(o->type);
     real re[STRIP], im[STRIP];
     FOR_LANES(i, at.count) re[i] = values[i].re, im[i] = values[i].im;
@@ -258,11 +276,11 @@ SHARED_STEP void store_strip(const operand *o, place at, const number values[STR
 #else
 
 SHARED_STEP void load_strip(const operand *o, place at, number values[STRIP]) {
-    load_reals(o, o->type, element_index(o, at), at.step * o->col_stride, at.count, values);
+    load_reals(o, o->type, element_index(o, at), lane_stride(o, at), at.count, values);
 }
 
 SHARED_STEP void store_strip(const operand *o, place at, const number values[STRIP]) {
-    store_reals(o, o->type, element_index(o, at), at.step * o->col_stride, at.count, values);
+    store_reals(o, o->type, element_index(o, at), lane_stride(o, at), at.count, values);
 }
 
 #endif

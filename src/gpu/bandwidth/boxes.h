@@ -117,6 +117,25 @@ template <slot WHICH> INLINE void move_box(const problem *p, const chunk_job *jo
         move_lines<WHICH == SLOT_D>(layout, p->operands[WHICH].address, b);
 }
 
+// A sector for each thread, as far as the operand goes.
+template <slot WHICH> INLINE void prefetch_box(const problem *p, const chunk_job *job, const chunk *c) {
+    const box_layout *layout = &job->boxes[WHICH];
+    uint64_t first = box_of<WHICH>(p, job, c, 0).global, end = p->operands[WHICH].address + layout->span;
+    ROLLED for (int index = 2 * threadIdx.x; index < layout->units; index += 2 * blockDim.x) {
+        int line = divided(index, layout->line_units), sheet = divided(line, layout->sheet_lines);
+        uint64_t at = first + line * layout->line_stride + sheet * layout->sheet_skip +
+                      (index - line * (int)layout->line_units.value) * UNIT_BYTES;
+        if (at < end) prefetch(at);
+    }
+}
+
+INLINE void prefetch_chunk(const problem *p, const chunk_job *job, const chunk *c) {
+    if (!rounds_ahead(&job->slicing)) return;
+    prefetch_box<SLOT_A>(p, job, c);
+    prefetch_box<SLOT_B>(p, job, c);
+    prefetch_box<SLOT_C>(p, job, c);
+}
+
 // A box that all chunks share is loaded with the first, and keeps its origin.
 template <slot WHICH>
 INLINE void load_box(const problem *p, const chunk_job *job, const chunk *c, int start, bool is_first,

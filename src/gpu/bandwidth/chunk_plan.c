@@ -20,10 +20,6 @@ enum {
 #define TILE_SHAPE(name, rows, cols, kind) {rows, cols, kind},
 const tile_shape TILE_SHAPES[WORKER_TILE_COUNT] = {WORKER_TILES(TILE_SHAPE)};
 
-static int64_t setting_or(const chunking *c, chunk_setting which, int64_t otherwise) {
-    return setting_given(c->settings, which) ? c->settings->values[which] : otherwise;
-}
-
 static int64_t within(int64_t value, int64_t low, int64_t high) {
     return smaller(larger(value, low), high);
 }
@@ -89,11 +85,14 @@ static chunk_size product_size(const chunking *c) {
         bool transposes =
             is_map(c) && (runs_down_columns(&p->operands[SLOT_A]) || runs_down_columns(&p->operands[SLOT_C]));
         int64_t usual = (transposes ? LINE_BYTES : 4 * LINE_BYTES) / c->element_bytes;
-        size.n = even_piece_of(p->n, setting_or(c, CHUNK_WIDTH, larger(usual, NARROW / 2)), 8);
+        size.n = even_piece_of(p->n, setting_or(c->settings, CHUNK_WIDTH, larger(usual, NARROW / 2)), 8);
     }
     bool cuts_m = p->m >= p->n || p->m > NARROW;
     int64_t lines = target / (cuts_m ? a + output * size.n : b + output * size.m);
-    *(cuts_m ? &size.m : &size.n) = piece_of(cuts_m ? p->m : p->n, lines, lines >= 32 ? 32 : 8);
+    *(cuts_m ? &size.m : &size.n) = piece_of(cuts_m ? p->m : p->n, lines,
+                                             lines >= 32   ? 32
+                                             : lines >= 12 ? 16
+                                                           : 8);
     return size;
 }
 
@@ -109,7 +108,7 @@ static int32_t sum_width(const chunking *c, bool along_m) {
     int64_t line_bytes = c->bytes < SMALL_PROBLEM_BYTES && length > p->k / 2 ? SECTOR_BYTES : 2 * LINE_BYTES;
     int64_t usual = runs_along_k ? 4 : larger(line_bytes / c->element_bytes, 4);
     usual = within(larger(filling, least), usual, larger(usual, (int64_t)c->threads * 4 / others));
-    return even_piece_of(length, setting_or(c, CHUNK_WIDTH, usual), usual > 8 ? 8 : 4);
+    return even_piece_of(length, setting_or(c->settings, CHUNK_WIDTH, usual), usual > 8 ? 8 : 4);
 }
 
 static chunk_size sum_size(const chunking *c) {
@@ -121,21 +120,21 @@ static chunk_size sum_size(const chunking *c) {
         layer_threads(size, TILE_SHAPES[TILE_4X2]) > MAX_BLOCK_THREADS)
         size.n = (size.n + 1) / 2;
     int64_t term = loaded_bytes(c, SLOT_A) * size.m + loaded_bytes(c, SLOT_B) * size.n;
-    size.k = even_piece_of(p->k, chunk_bytes(c) / larger(term, 1), WARP_TERMS);
+    size.k = even_piece_of(p->k, chunk_bytes(c) / larger(term, 1), 16);
     return size;
 }
 
 static bool can_use(const chunking *c, tile_shape tile) {
     if (!HAS_TILE(c->problem->operands[SLOT_A].type, tile.rows * tile.cols, tile.kind)) return false;
     if (is_map(c) != (tile.kind == BY_COPY)) return false;
-    if (tile.kind == BY_WARP && nvidia_architecture(c->model) < 80) return false;
+    if (tile.kind == BY_WARP && nvidia_architecture(c->model) < TENSOR_ARCHITECTURE) return false;
     return !c->cuts_k || layer_threads(c->job->size, tile) <= c->threads;
 }
 
 static bool choose_tile(const chunking *c) {
     double best = INFINITY;
     for (int tile = 0; tile < WORKER_TILE_COUNT; tile++) {
-        if (setting_or(c, CHUNK_TILE, tile) != tile || !can_use(c, TILE_SHAPES[tile])) continue;
+        if (setting_or(c->settings, CHUNK_TILE, tile) != tile || !can_use(c, TILE_SHAPES[tile])) continue;
         chunk_cost cost = tile_cost(c, TILE_SHAPES[tile]);
         double cycles = cost.busy + cost.latency * c->threads / RESIDENT_THREADS / 2;
         if (cycles < best) best = cycles, c->job->tile = tile;
@@ -149,16 +148,6 @@ static void trim_to_rounds(const chunking *c, tile_shape tile) {
     int64_t at_once = c->threads / layer_threads(*size, tile);
     if (size->batches < c->problem->batches && at_once && size->batches > at_once)
         size->batches -= size->batches % (int32_t)at_once;
-}
-
-static bool is_plain(const problem *p) {
-    weft_type type = p->operands[SLOT_A].type;
-    for (slot which = SLOT_C; which <= SLOT_D; which++) {
-        const operand *o = &p->operands[which];
-        if (o->type && (why_not_elements(o, type) || (o->batch_stride | o->row_stride | o->col_stride) < 0))
-            return false;
-    }
-    return has_only(p, (2U << SLOT_D) - 1) && !p->activation && !p->triangle;
 }
 
 // Lays out the operands' boxes, and gives the size of each. False if one has no layout.
@@ -234,7 +223,8 @@ static bool count_cuts(int64_t whole, int32_t size, int32_t *cuts, int32_t *last
 static const char *cut(chunking *c, shared_bytes *used) {
     const problem *p = c->problem;
     chunk_job *job = c->job;
-    *job = (chunk_job){.size = c->cuts_k ? sum_size(c) : product_size(c), .slicing.is_plain = is_plain(p)};
+    *job = (chunk_job){.size = c->cuts_k ? sum_size(c) : product_size(c),
+                       .slicing.is_plain = has_plain_epilogue(p)};
     if (!choose_tile(c)) return "no tile that it may use suits the problem";
     tile_shape tile = TILE_SHAPES[job->tile];
     if (!c->cuts_k) trim_to_rounds(c, tile);
@@ -277,7 +267,7 @@ static int32_t choose_slices(const chunking *c, int64_t blocks, uint64_t scratch
         (int64_t)job->output_boxes * c->threads >= c->model->processors * MAX_BLOCK_THREADS * 9 / 10;
     if (is_spread || (c->bytes < SMALL_PROBLEM_BYTES && job->cuts.k <= 2) || most < 1) most = 1;
     int64_t even = pieces(job->cuts.k, pieces(job->cuts.k, most));
-    return (int32_t)smaller(smaller(setting_or(c, CHUNK_SLICES, even), job->cuts.k), MAX_GRID_Y);
+    return (int32_t)smaller(smaller(setting_or(c->settings, CHUNK_SLICES, even), job->cuts.k), MAX_GRID_Y);
 }
 
 // With few blocks on a processor, each needs more threads, but no larger chunks.
@@ -300,7 +290,7 @@ static int64_t blocks_for_each_processor(const chunking *c, chunk_times times, i
     const int64_t waves = 3, chunks_for_each = 4;
     bool has_many = c->job->output_boxes >= waves * chunks_for_each * resident * c->model->processors;
     bool takes_turns = !c->cuts_k && has_many && times.busy_us < times.moving_us * 0.9;
-    return setting_or(c, CHUNK_RESIDENT, takes_turns ? waves * resident : resident);
+    return setting_or(c->settings, CHUNK_RESIDENT, takes_turns ? waves * resident : resident);
 }
 
 const char *plan_chunks(const problem *core, const device_model *model, bool cuts_k, offer *o,
@@ -315,7 +305,11 @@ const char *plan_chunks(const problem *core, const device_model *model, bool cut
                   problem_bytes(core),
                   job};
     bool is_long_sum = cuts_k && c.bytes >= SMALL_PROBLEM_BYTES;
-    c.threads = (int)setting_or(&c, CHUNK_THREADS, is_long_sum ? MAX_BLOCK_THREADS : USUAL_THREADS);
+    // Larger chunks give many rows of D longer pieces.
+    bool has_many_rows = !cuts_k && !is_map(&c) && c.element_bytes <= 4 && core->m >= 48 &&
+                         core->m <= NARROW && c.bytes >= SMALL_PROBLEM_BYTES && core->n > 1024;
+    c.threads = (int)setting_or(c.settings, CHUNK_THREADS,
+                                is_long_sum || has_many_rows ? MAX_BLOCK_THREADS : USUAL_THREADS);
     shared_bytes used = {0};
     const char *why = cut_with_enough_threads(&c, &used);
     if (why) return why;
@@ -335,20 +329,16 @@ const char *plan_chunks(const problem *core, const device_model *model, bool cut
     // more.
     job->slicing.holds_back_next = times.moving_us > LONG_KERNEL_US;
 
-    // Only the second kernel of a long sum has the whole epilogue.
-    bool combines = cuts_k && (slices > 1 || !job->slicing.is_plain);
-    int64_t combining = combines ? pieces(outputs, combined_outputs(slices)) : 0;
-    if (combining > MOST_BLOCKS) return "it has too many outputs for this epilogue";
     bandwidth_kernel kernel = cuts_k                  ? KERNEL_CHUNK_SUM
                               : job->slicing.is_plain ? KERNEL_CHUNK_PRODUCT
                                                       : KERNEL_CHUNK_FUSED;
     plan->launches[0] = (kernel_launch){
         .kernel = kernel, .grid = {(unsigned)blocks, (unsigned)slices, (unsigned)c.threads, (unsigned)bytes}};
-    plan->launches[1] =
-        (kernel_launch){.kernel = KERNEL_CHUNK_COMBINE,
-                        .grid = {(unsigned)combining, 1, MAX_BLOCK_THREADS, MAX_BLOCK_THREADS * UNIT_BYTES}};
-    o->estimate =
-        (estimate){.us = chunks_us(&c, times, combines), .scratch = combines ? slices * slice_bytes : 0};
+    plan->least_architecture = TILE_SHAPES[job->tile].kind == BY_WARP ? TENSOR_ARCHITECTURE : 0;
+    plan_prefetch(plan, model, c.settings, resident, larger(used.stage, 1));
+    // Only the second kernel of a long sum has the whole epilogue.
+    bool combines = cuts_k && (slices > 1 || !job->slicing.is_plain);
+    o->estimate = (estimate){.us = chunks_us(&c, times, combines)};
     setting_set(&o->settings, CHUNK_TILE, job->tile);
-    return NULL;
+    return combines ? plan_combining(core, plan, &o->estimate) : NULL;
 }

@@ -8,6 +8,7 @@
 enum { NARROW = 64 };
 
 typedef enum chunk_setting {
+    CHUNK_AHEAD,
     CHUNK_TILE,
     CHUNK_THREADS,
     CHUNK_KIB,      // The memory that one chunk moves, roughly.

@@ -2,7 +2,7 @@
 #include "gpu/bandwidth/chunk_plan.h"
 #include "gpu/bandwidth/solvers.h"
 
-enum { LONGEST_WHOLE_K = 512, SHORTEST_CUT_K = 33 };
+enum { LONGEST_WHOLE_K = 512, THIN = 16, SHORTEST_CUT_K = 33 };
 
 static const setting_choice TILES[] = {
     {"1x1", TILE_1X1},
@@ -23,29 +23,21 @@ static const setting_choice TILES[] = {
 static const setting_choice THREADS[] = {{"64", 64}, {"128", 128}, {"256", MAX_BLOCK_THREADS}, {NULL, 0}};
 
 #define SHARED_SETTINGS                                                                                      \
-    [CHUNK_TILE] = {"tile", 0, 0, TILES}, [CHUNK_THREADS] = {"threads", 0, 0, THREADS},                      \
-    [CHUNK_KIB] = {"kib", 1, 96, NULL}, [CHUNK_RESIDENT] = {"resident", 1, 4096, NULL},                      \
-    [CHUNK_WIDTH] = {"width", 4, 1024, NULL}
+    [CHUNK_AHEAD] = AHEAD_SPEC, [CHUNK_TILE] = {"tile", 0, 0, TILES},                                        \
+    [CHUNK_THREADS] = {"threads", 0, 0, THREADS}, [CHUNK_KIB] = {"kib", 1, 96, NULL},                        \
+    [CHUNK_RESIDENT] = {"resident", 1, 4096, NULL}, [CHUNK_WIDTH] = {"width", 4, 1024, NULL}
 
 static const setting_spec PRODUCT_SETTINGS[] = {SHARED_SETTINGS, {0}};
 static const setting_spec SUM_SETTINGS[] = {SHARED_SETTINGS, [CHUNK_SLICES] = {"slices", 1, 4096, NULL}, {0}};
 
 static const char *shared_needs(const problem *p, needs *n) {
-    weft_type type = p->operands[SLOT_A].type;
-    for (slot which = SLOT_A; which <= (kind_of(p) == KIND_MAP ? SLOT_A : SLOT_B); which++) {
+    for (slot which = SLOT_A; which <= SLOT_B; which++) {
         const operand *o = &p->operands[which];
-        const char *why = why_not_elements(o, type);
-        if (why) return why;
         if ((o->batch_stride | o->row_stride | o->col_stride) >= 0) continue;
         if (kind_of(p) == KIND_MAP) return "it takes no negative strides";
         n->operands[which].order = ORDER_EITHER;
     }
-    if (scale_runs_along_k(p, SLOT_SCALE_A) || scale_runs_along_k(p, SLOT_SCALE_B))
-        return "it takes no scales that change along k";
-    n->epilogue = has_elementwise_epilogue(p);
-    for (slot which = 0; which < SLOT_COUNT; which++)
-        n->operands[which].conjugate = CONJUGATE_ANY;
-    return NULL;
+    return bandwidth_product_needs(p, n);
 }
 
 static const char *product_needs(const problem *p, const device_model *model, int fit, needs *n) {
@@ -59,7 +51,7 @@ static const char *product_needs(const problem *p, const device_model *model, in
         if (why) return why;
     }
     bool is_narrow = smaller(p->m, p->n) <= NARROW;
-    if (p->k > (is_narrow ? LONGEST_WHOLE_K : WARP_TERMS)) return "k is too long for it";
+    if (p->k > (is_narrow ? LONGEST_WHOLE_K : THIN)) return "k is too long for it";
     return shared_needs(p, n);
 }
 
@@ -67,43 +59,36 @@ static const char *sum_needs(const problem *p, const device_model *model, int fi
     (void)model, (void)fit;
     if (kind_of(p) != KIND_MATMUL) return "it takes only products";
     if (p->k < SHORTEST_CUT_K) return "k is too short for it";
-    if (smaller(p->m, p->n) > (larger(p->m, p->n) > NARROW ? WARP_TERMS : NARROW))
+    if (smaller(p->m, p->n) > (larger(p->m, p->n) > NARROW ? THIN : NARROW))
         return "the output is too wide for it";
     return shared_needs(p, n);
 }
 
+static const char *plan_product(const problem *core, const device_model *model, offer *o,
+                                bandwidth_plan *plan) {
+    return plan_chunks(core, model, false, o, plan);
+}
+
+static const char *plan_sum(const problem *core, const device_model *model, offer *o, bandwidth_plan *plan) {
+    return plan_chunks(core, model, true, o, plan);
+}
+
 static const char *product_estimate(const problem *core, const device_model *model, offer *o) {
     bandwidth_plan plan;
-    return plan_chunks(core, model, false, o, &plan);
+    return plan_product(core, model, o, &plan);
 }
 
 static const char *sum_estimate(const problem *core, const device_model *model, offer *o) {
     bandwidth_plan plan;
-    return plan_chunks(core, model, true, o, &plan);
-}
-
-static weft_status prepare(const queue *q, const problem *core, bool cuts_k, offer *o, void **state) {
-    device_model model = q->device->model;
-    bandwidth_plan plan;
-    for (;;) {
-        const char *why = plan_chunks(core, &model, cuts_k, o, &plan);
-        if (why) return FAIL(WEFT_UNSUPPORTED, "%s", why);
-        TRY(bandwidth_load(q, core->operands[SLOT_A].type, &plan));
-        int compiled_for = plan.launches[0].loaded.architecture;
-        if (TILE_SHAPES[plan.job.chunks.tile].kind != BY_WARP || compiled_for >= 80) break;
-        // The driver compiled an older card's code for this one, and that lacks the tensor cores' tiles.
-        model.architecture = compiled_for;
-        o->settings.given &= ~(1U << CHUNK_TILE);
-    }
-    return bandwidth_keep(&plan, state);
+    return plan_sum(core, model, o, &plan);
 }
 
 static weft_status product_prepare(const queue *q, const problem *core, offer *o, void **state) {
-    return prepare(q, core, false, o, state);
+    return bandwidth_prepare(q, core, plan_product, 1U << CHUNK_TILE, o, state);
 }
 
 static weft_status sum_prepare(const queue *q, const problem *core, offer *o, void **state) {
-    return prepare(q, core, true, o, state);
+    return bandwidth_prepare(q, core, plan_sum, 1U << CHUNK_TILE, o, state);
 }
 
 // Each differs from the default in one setting.

@@ -17,14 +17,19 @@ typedef struct divisor {
     uint32_t value, reciprocal;
 } divisor;
 
-// Every job starts with this. A sum that is shared among blocks leaves a partial result for each slice, which
-// a second kernel combines.
+// Every job starts with this. A sum that is shared among blocks has a partial result for each slice. Those go
+// by mail (mail.h) to other blocks of the launch, or through scratch to a second kernel.
 typedef struct slicing {
     uint64_t partials;
+    uint64_t tag; // Of this launch's letters, which no other launch has. 0 if it posts none.
     int32_t slices;
-    int16_t holds_back_next; // The next kernel may not start before this one ends.
+    int16_t early_blocks, early_rounds; // The first blocks prefetch this much before they may read.
+    int16_t holds_back_next;            // The next kernel may not start before this one ends.
     int16_t is_plain; // D has the inputs' type, and the epilogue is only host scalars and a C of that type.
 } slicing;
+
+enum { MAILBOXES = 64 };                        // A tag's last digit, in this base, names its own.
+enum { MOST_LETTERS = 2048, LETTER_BYTES = 8 }; // Of a launch, and what one carries.
 
 // ---- Chunks: boxes of a problem that pass through shared memory ----
 
@@ -74,13 +79,15 @@ typedef enum tile_kind { BY_THREAD, BY_WARP, BY_COPY } tile_kind;
 typedef enum worker_tile { WORKER_TILES(TILE_NAME) WORKER_TILE_COUNT } worker_tile;
 #undef TILE_NAME
 
-enum { WARP_ROWS = 8, WARP_COLS = 4, WARP_THREADS = WARP_ROWS * WARP_COLS, WARP_TERMS = 16 };
+enum { WARP_ROWS = 8, WARP_COLS = 4, WARP_THREADS = WARP_ROWS * WARP_COLS };
+// The terms that the tensor cores take at once. They multiply every type of over 16 bits in f64.
+#define WARP_TERMS(type) ((type) <= WEFT_BF16 ? 16 : 4)
 
 // The sums that a thread has registers for.
 #define MOST_SUMS(type) ((type) == WEFT_C64 ? 8 : (type) <= WEFT_F32 ? 32 : 16)
 // Each type is compiled with only the tiles that it can use.
 #define HAS_TILE(type, outputs, kind)                                                                        \
-    ((kind) == BY_WARP ? (type) <= WEFT_BF16                                                                 \
+    ((kind) == BY_WARP ? (type) <= WEFT_BF16 || (outputs) <= ((type) == WEFT_C64 ? 8 : 16)                   \
                        : (outputs) <= ((type) <= WEFT_BF16 ? 16 : MOST_SUMS(type)) &&                        \
                              ((outputs) != 8 || (kind) == BY_COPY || (type) == WEFT_C64))
 
@@ -99,6 +106,43 @@ INLINE int combined_outputs(int slices) {
     return slices > 256 ? 4 : slices > 64 ? 8 : slices > 16 ? 32 : 128;
 }
 
+// ---- Lines: the rows or the columns of a matrix, whichever are dense ----
+
+enum { LINES_AT_ONCE = 4 };
+
+typedef struct line_job {
+    struct slicing slicing;
+    int64_t lines, length;
+    int64_t line_bytes, span;        // From one line to the next, and of the whole operand.
+    int64_t along_step, across_step; // In bytes, of the vector that runs along the lines, or across them.
+    int64_t line_units, stacks;      // What covers a line, and the threads that cover all lines at one unit.
+    int32_t period;                  // Lines that are this far apart start at the same place in a unit.
+    int32_t is_shifted;              // Some lines start inside a unit.
+    int32_t matrix;                  // SLOT_A or SLOT_B.
+    divisor width;                   // A block's threads along the lines,
+    int32_t height;                  // and across them.
+    int32_t box_outputs;
+    uint32_t boxes; // Of one batch.
+} line_job;
+
+// ---- Tiles that a warp makes by itself ----
+
+enum { WARP_TILE_BLOCKS = 4, WARP_KERNEL_THREADS = 128, WARP_KERNEL_BLOCKS = 3 };
+
+// The operand that gives the tiles their rows, or their columns. Steps are in bytes.
+typedef struct warp_side {
+    int64_t lines, tiles, line_step, term_step;
+    int32_t tile_lines, operand;
+    int64_t output_step;
+} warp_side;
+
+typedef struct warp_job {
+    struct slicing slicing;
+    warp_side rows, cols;
+    int64_t batch_step; // Of the outputs.
+    int64_t slice_terms, slice_bytes;
+} warp_job;
+
 // ---- Vectors ----
 
 // What a thread has in flight from each operand: units where it is dense and aligned, and else elements.
@@ -109,7 +153,8 @@ enum { MOST_SLICES = 3 * MAX_BLOCK_THREADS }; // Of a reduction.
 
 typedef struct vector_job {
     struct slicing slicing;
-    int32_t span; // The elements that a block takes at a time.
+    int32_t span;            // The elements that a block takes at a time.
+    int32_t sector_elements; // Or 1, where they are further apart.
     int32_t is_packed;
     int32_t has_device_scalars;
     int32_t keeps_bits; // A copy or a swap.

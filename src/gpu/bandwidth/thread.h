@@ -8,6 +8,7 @@
 #include "core/element/epilogue.h"
 #include "core/element/reduce.h"
 #include "gpu/bandwidth/jobs.h"
+#include "gpu/kernel.h"
 
 static_assert(WEFT_F16 == 1 && WEFT_F32 == 3 && WEFT_C64 == 6, "ARITHMETIC follows from ELEMENT");
 
@@ -42,6 +43,19 @@ constexpr int ELEMENT_BYTES = sizeof(element), UNIT_ELEMENTS = UNIT_BYTES / ELEM
 typedef struct __attribute__((aligned(UNIT_BYTES))) unit {
     uint32_t words[UNIT_BYTES / 4];
 } unit;
+
+template <bool IS_UNIT> struct __attribute__((aligned(IS_UNIT ? UNIT_BYTES : ELEMENT_BYTES))) pack {
+    static constexpr int LENGTH = IS_UNIT ? UNIT_ELEMENTS : 1;
+    element lanes[LENGTH];
+};
+
+// Whole units move as words, since a compiler may otherwise split the access.
+template <bool IS_UNIT> INLINE void copy_pack(pack<IS_UNIT> *to, const pack<IS_UNIT> *from) {
+    if constexpr (IS_UNIT)
+        *(unit *)to = *(const unit *)from;
+    else
+        *to = *from;
+}
 
 // Flipping the bit takes one instruction, where choosing between two values takes three.
 INLINE number conjugated_if(bool conjugates, number z) {
@@ -108,6 +122,13 @@ INLINE int kept(int value) {
     return value;
 }
 
+INLINE uint64_t kept(uint64_t value) {
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+l"(value));
+#endif
+    return value;
+}
+
 INLINE int least(int a, int b) {
     return a < b ? a : b;
 }
@@ -120,13 +141,28 @@ template <int BYTES> INLINE uint32_t touched(const void *arguments) {
     return all;
 }
 
-// A launch may overlap the end of the kernel before it. Nothing may touch memory before this returns.
+// Asks for a sector in L2, which is where every write lands. So it is safe while an earlier kernel still
+// runs.
+INLINE void prefetch(uint64_t address) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#else
+    (void)address;
+#endif
+}
+
+// The rounds of its loop that this block prefetches before it waits for earlier kernels.
+INLINE int rounds_ahead(const slicing *job) {
+    return blockIdx.y * gridDim.x + blockIdx.x < (uint32_t)job->early_blocks ? job->early_rounds : 0;
+}
+
+// A launch may overlap the end of the kernel before it. Nothing may read or write memory before this returns.
 template <int JOB_BYTES> INLINE void wait_for_earlier_kernels(const problem *p, const slicing *job) {
 #if __CUDA_ARCH__ >= 900
     enum { USED_BYTES = sizeof *p - (SLOT_COUNT - SLOT_D - 1) * sizeof(operand) };
     // Any use will do that the compiler must keep.
     if ((touched<USED_BYTES>(p) ^ touched<JOB_BYTES>(job)) == 1) __nanosleep(0);
-    asm volatile("griddepcontrol.wait;" ::: "memory");
+    wait_for_kernel_before();
     if (!job->holds_back_next) asm volatile("griddepcontrol.launch_dependents;");
 #else
     (void)p, (void)job;

@@ -4,6 +4,7 @@
 #define WEFT_GPU_BANDWIDTH_TILES_H
 
 #include "gpu/bandwidth/boxes.h"
+#include "gpu/bandwidth/wide_sums.h"
 
 enum { THREAD_SUMS = MOST_SUMS(ELEMENT) };
 
@@ -85,6 +86,28 @@ INLINE void add_by_thread(const problem *p, const chunk_job *job, origins from, 
     if (gap > 1 && done * gap + first < terms) add_one_term<ROWS, COLS>(p, rows, cols, a, b, sums);
 }
 
+enum { TERMS_OF_WARP = WARP_TERMS(ELEMENT) };
+
+// Where a thread's first terms are, in the rows and columns that it hands to the tensor cores.
+template <int ROWS, int COLS> struct fragment_starts { int rows[ROWS], cols[COLS / 2]; };
+
+template <int ROWS, int COLS>
+INLINE fragment_starts<ROWS, COLS> fragments_of(const chunk_job *job, origins from, corner at, int first) {
+    const int32_t *a_steps = job->boxes[SLOT_A].steps, *b_steps = job->boxes[SLOT_B].steps;
+    int own_term = threadIdx.x % WARP_COLS, own_col = at.col - 2 * own_term + at.row % WARP_ROWS;
+    int own_start = first * TERMS_OF_WARP + own_term;
+    fragment_starts<ROWS, COLS> starts;
+    UNROLLED for (int i = 0; i < ROWS; i++) {
+        int row = least(at.row + rows_down<BY_WARP>(job, i), job->size.m - 1);
+        starts.rows[i] = kept(from.a + row * a_steps[BOX_ROW] + own_start * a_steps[BOX_COL]);
+    }
+    UNROLLED for (int j = 0; j < COLS / 2; j++) {
+        int col = least(own_col + cols_across<BY_WARP>(job, 2 * j), job->size.n - 1);
+        starts.cols[j] = kept(from.b + col * b_steps[BOX_COL] + own_start * b_steps[BOX_ROW]);
+    }
+    return starts;
+}
+
 #if ELEMENT <= 2 && (__CUDA_ARCH__ >= 800 || defined(MULTIPLY_FRAGMENTS))
 #define HAS_TENSOR_CORES 1
 
@@ -112,30 +135,22 @@ INLINE void gather_fragment(int from, const int offsets[4], int terms_left, uint
 }
 
 template <int ROWS, int COLS>
-INLINE void add_by_warp(const chunk_job *job, origins from, corner at, int first, int gap, int terms,
-                        number *sums) {
+INLINE void add_by_warp(const problem *, const chunk_job *job, origins from, corner at, int first, int gap,
+                        int terms, number *sums) {
     const int32_t *a_steps = job->boxes[SLOT_A].steps, *b_steps = job->boxes[SLOT_B].steps;
-    int own_term = threadIdx.x % WARP_COLS, own_col = at.col - 2 * own_term + at.row % WARP_ROWS;
-    int rows[ROWS], cols[COLS / 2], own_start = first * WARP_TERMS + own_term;
-    UNROLLED for (int i = 0; i < ROWS; i++) {
-        int row = least(at.row + rows_down<BY_WARP>(job, i), job->size.m - 1);
-        rows[i] = kept(from.a + row * a_steps[BOX_ROW] + own_start * a_steps[BOX_COL]);
-    }
-    UNROLLED for (int j = 0; j < COLS / 2; j++) {
-        int col = least(own_col + cols_across<BY_WARP>(job, 2 * j), job->size.n - 1);
-        cols[j] = kept(from.b + col * b_steps[BOX_COL] + own_start * b_steps[BOX_ROW]);
-    }
+    fragment_starts<ROWS, COLS> starts = fragments_of<ROWS, COLS>(job, from, at, first);
+    int own_start = first * TERMS_OF_WARP + threadIdx.x % WARP_COLS;
     // The tensor cores truncate their sums, so each chunk's start from zero.
     number part[ROWS][COLS] = {};
-    ROLLED for (int start = 0; start < terms; start += gap * WARP_TERMS) {
+    ROLLED for (int start = 0; start < terms; start += gap * TERMS_OF_WARP) {
         int a[4], b[4], left = terms - own_start - start;
         UNROLLED for (int i = 0; i < 4; i++) {
             a[i] = kept((start + i * WARP_COLS) * a_steps[BOX_COL]);
             b[i] = kept((start + i * WARP_COLS) * b_steps[BOX_ROW]);
         }
         uint32_t x[ROWS][2], y[COLS / 2][2];
-        UNROLLED for (int i = 0; i < ROWS; i++) gather_fragment(rows[i], a, left, x[i]);
-        UNROLLED for (int j = 0; j < COLS / 2; j++) gather_fragment(cols[j], b, left, y[j]);
+        UNROLLED for (int i = 0; i < ROWS; i++) gather_fragment(starts.rows[i], a, left, x[i]);
+        UNROLLED for (int j = 0; j < COLS / 2; j++) gather_fragment(starts.cols[j], b, left, y[j]);
         FOR_TILE(i, j) {
             if (i % 2 || j % 2) continue;
             MULTIPLY_FRAGMENTS(FRAGMENT_TYPE, part[i][j], part[i][j + 1], part[i + 1][j], part[i + 1][j + 1],
@@ -144,10 +159,39 @@ INLINE void add_by_warp(const chunk_job *job, origins from, corner at, int first
     }
     FOR_TILE(i, j) sums[i * COLS + j] += part[i][j];
 }
+#elif HAS_WIDE_SUMS
+#define HAS_TENSOR_CORES 1
+
+// An H100's tensor cores do as many multiply-adds of f64 as its threads do of f32, from a third of the loads.
+template <int ROWS, int COLS>
+INLINE void add_by_warp(const problem *p, const chunk_job *job, origins from, corner at, int first, int gap,
+                        int terms, number *sums) {
+    fragment_starts<ROWS, COLS> starts = fragments_of<ROWS, COLS>(job, from, at, first);
+    wide_sums part[ROWS / 2][COLS / 2] = {};
+    int a = 0, b = 0;
+    _Pragma("unroll 2") for (int start = first * TERMS_OF_WARP; start < terms; start += gap * TERMS_OF_WARP) {
+        bool has_term = start + (int)(threadIdx.x % WARP_COLS) < terms;
+        number x[ROWS] = {}, y[COLS / 2] = {};
+        UNROLLED for (int i = 0; i < ROWS; i++) {
+            if (has_term) x[i] = value_of(SHARED(element, starts.rows[i] + a));
+            x[i] = conjugated_if(p->operands[SLOT_A].conjugate, x[i]);
+        }
+        UNROLLED for (int j = 0; j < COLS / 2; j++) {
+            if (has_term) y[j] = value_of(SHARED(element, starts.cols[j] + b));
+            y[j] = conjugated_if(p->operands[SLOT_B].conjugate, y[j]);
+        }
+        UNROLLED for (int i = 0; i < ROWS; i += 2) UNROLLED for (int j = 0; j < COLS; j += 2) {
+            add_products(&part[i / 2][j / 2], x[i], x[i + 1], y[j / 2]);
+        }
+        a = kept(a + gap * TERMS_OF_WARP * job->boxes[SLOT_A].steps[BOX_COL]);
+        b = kept(b + gap * TERMS_OF_WARP * job->boxes[SLOT_B].steps[BOX_ROW]);
+    }
+    FOR_TILE(i, j) sums[i * COLS + j] = plus(sums[i * COLS + j], sum_of(&part[i / 2][j / 2], i % 2, j % 2));
+}
 #else
 #define HAS_TENSOR_CORES 0
 template <int ROWS, int COLS>
-INLINE void add_by_warp(const chunk_job *, origins, corner, int, int, int, number *) {}
+INLINE void add_by_warp(const problem *, const chunk_job *, origins, corner, int, int, int, number *) {}
 #endif
 
 // Adds the worker's share of the terms: every `gap`-th, or for a warp every such group, from `first` on.
@@ -155,7 +199,7 @@ template <int ROWS, int COLS, tile_kind KIND>
 INLINE void add_terms(const problem *p, const chunk_job *job, origins from, corner at, int first, int gap,
                       int terms, number *sums) {
     if constexpr (KIND == BY_WARP) {
-        add_by_warp<ROWS, COLS>(job, from, at, first, gap, terms, sums);
+        add_by_warp<ROWS, COLS>(p, job, from, at, first, gap, terms, sums);
     } else if constexpr (KIND == BY_THREAD) {
         add_by_thread<ROWS, COLS>(p, job, from, at, first, gap, terms, sums);
     } else {

@@ -18,6 +18,8 @@ typedef struct fibre {
     bool is_f16;
     float *const *sums;
     const uint32_t *a, *b;
+    double *wide_sums; // NULL for 16 bits.
+    double wide_a[2], wide_b;
 } fibre;
 
 char *shared_memory;
@@ -45,8 +47,23 @@ void wait_for_block(void) {
 
 void multiply_in_warp(bool is_f16, float *const sums[4], const uint32_t a[4], const uint32_t b[2]) {
     fibre *own = &fibres[threadIdx.x];
-    own->is_f16 = is_f16, own->sums = sums, own->a = a, own->b = b;
+    own->is_f16 = is_f16, own->sums = sums, own->a = a, own->b = b, own->wide_sums = NULL;
     pause_as(WAITS_FOR_WARP);
+}
+
+void multiply_doubles_in_warp(double sums[4], double upper, double lower, double b) {
+    fibre *own = &fibres[threadIdx.x];
+    own->wide_sums = sums, own->wide_a[0] = upper, own->wide_a[1] = lower, own->wide_b = b;
+    pause_as(WAITS_FOR_WARP);
+}
+
+static void multiply_doubles(const fibre *warp) {
+    for (int lane = 0; lane < WARP; lane++)
+        for (int i = 0; i < 4; i++)
+            for (int term = 0; term < 4; term++)
+                warp[lane].wide_sums[i] =
+                    fma(warp[lane / 4 * 4 + term].wide_a[i / 2],
+                        warp[(lane % 4 * 2 + i % 2) * 4 + term].wide_b, warp[lane].wide_sums[i]);
 }
 
 static float half_of(bool is_f16, uint32_t pair, int which) {
@@ -58,10 +75,9 @@ static float half_of(bool is_f16, uint32_t pair, int which) {
     return code >> 15 ? -size : size;
 }
 
-static void multiply_fragments(fibre *warp) {
+static void multiply_halves(const fibre *warp) {
     float a[16][16], b[16][8];
     for (int lane = 0; lane < WARP; lane++) {
-        REQUIRE(warp[lane].state == WAITS_FOR_WARP, "only a part of a warp reached the tensor cores");
         for (int i = 0; i < 8; i++)
             a[lane / 4 + i / 2 % 2 * 8][lane % 4 * 2 + i % 2 + i / 4 * 8] =
                 half_of(warp->is_f16, warp[lane].a[i / 2], i % 2);
@@ -75,8 +91,18 @@ static void multiply_fragments(fibre *warp) {
                 sum += (double)a[lane / 4 + i / 2 * 8][term] * b[term][lane % 4 * 2 + i % 2];
             *warp[lane].sums[i] = (float)sum;
         }
+    }
+}
+
+static void multiply_fragments(fibre *warp) {
+    for (int lane = 0; lane < WARP; lane++) {
+        REQUIRE(warp[lane].state == WAITS_FOR_WARP, "only a part of a warp reached the tensor cores");
         warp[lane].state = RUNS;
     }
+    if (warp->wide_sums)
+        multiply_doubles(warp);
+    else
+        multiply_halves(warp);
 }
 
 // The last thread goes first, to catch code that relies on the order of a loop over them.

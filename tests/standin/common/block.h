@@ -15,5 +15,7 @@ void run_block(void (*thread)(const void *), const void *argument, unsigned shar
 void wait_for_block(void);
 // NVIDIA's mma.sync.m16n8k16 on f16 or bf16, with the fragments laid out as the PTX manual has them.
 void multiply_in_warp(bool is_f16, float *const sums[4], const uint32_t a[4], const uint32_t b[2]);
+// The same for mma.sync.m16n8k4 on f64.
+void multiply_doubles_in_warp(double sums[4], double upper, double lower, double b);
 
 #endif

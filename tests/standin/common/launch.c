@@ -28,6 +28,8 @@ typedef struct bandwidth_launch {
     union {
         slicing slicing;
         chunk_job chunks;
+        line_job lines;
+        warp_job warps;
         vector_job vector;
     } job;
 } bandwidth_launch;
@@ -39,6 +41,8 @@ kernel *new_kernel(const char *name) {
     made->on_host = dlsym(RTLD_DEFAULT, name);
     made->job = strstr(name, "chunk_combine") ? JOB_SLICING
                 : strstr(name, "chunk_")      ? JOB_CHUNKS
+                : strstr(name, "lines_")      ? JOB_LINES
+                : strstr(name, "warp_")       ? JOB_WARPS
                 : strstr(name, "vector_")     ? JOB_VECTOR
                                               : JOB_PASS;
     made->shared_limit = DEFAULT_SHARED_BYTES;
@@ -72,6 +76,8 @@ static void run_bandwidth_thread(const void *data) {
     const bandwidth_launch *l = data;
     if (l->kind == JOB_SLICING) ((void (*)(problem, slicing))l->run)(l->problem, l->job.slicing);
     if (l->kind == JOB_CHUNKS) ((void (*)(problem, chunk_job))l->run)(l->problem, l->job.chunks);
+    if (l->kind == JOB_LINES) ((void (*)(problem, line_job))l->run)(l->problem, l->job.lines);
+    if (l->kind == JOB_WARPS) ((void (*)(problem, warp_job))l->run)(l->problem, l->job.warps);
     if (l->kind == JOB_VECTOR) ((void (*)(problem, vector_job))l->run)(l->problem, l->job.vector);
 }
 
@@ -81,7 +87,8 @@ static void run_bandwidth(const void *data) {
     translate_in_place(&l.job.slicing.partials, "a kernel's partial results");
     gridDim = l.grid;
     blockDim = l.block;
-    for (blockIdx.y = gridDim.y; blockIdx.y-- > 0;)
+    // The last slice may wait for the others.
+    for (blockIdx.y = 0; blockIdx.y < gridDim.y; blockIdx.y++)
         for (blockIdx.x = gridDim.x; blockIdx.x-- > 0;)
             run_block(run_bandwidth_thread, &l, l.shared_bytes);
 }
@@ -108,6 +115,8 @@ int launch_kernel(const kernel *launched, launch_axes grid, launch_axes block, u
     if (launched->job != JOB_PASS) {
         static const size_t JOB_BYTES[] = {[JOB_SLICING] = sizeof(slicing),
                                            [JOB_CHUNKS] = sizeof(chunk_job),
+                                           [JOB_LINES] = sizeof(line_job),
+                                           [JOB_WARPS] = sizeof(warp_job),
                                            [JOB_VECTOR] = sizeof(vector_job)};
         bandwidth_launch l = {
             launched->on_host, launched->job, grid, block, shared_bytes, .problem = *(problem *)arguments[0]};

@@ -22,14 +22,14 @@ int hiprtcCreateProgram(void **made, const char *source, const char *name, int h
 }
 
 int hiprtcCompileProgram(void *handle, int option_count, const char **options) {
-    static const char *const SUFFIXES[] = {"_f32", "_f64", "_c32", "_c64", "_i32"};
+    static const char *const SUFFIXES[] = {"_f32", "_f64", "_c32", "_c64", "_i32", "_dense_f32"};
     static const char *const ELEMENTS[] = {"_f16", "_bf16", "_f32", "_f64", "_c32", "_c64"};
     FAILS_WITH(vendor_fault(ON_HOST, SUCCESS, 6)); // HIPRTC_ERROR_COMPILATION
     code_object *code = &((program *)live_object(handle, PROGRAM))->code;
     char arithmetic[2] = "", element[2] = "";
     for (int i = 0; i < option_count; i++) {
         (void)sscanf(options[i], "--offload-arch=%63s", code->isa);
-        (void)sscanf(options[i], "-DARITHMETIC=%1[0-4]", arithmetic);
+        (void)sscanf(options[i], "-DARITHMETIC=%1[0-5]", arithmetic);
         (void)sscanf(options[i], "-DELEMENT=%1[1-6]", element);
         (void)sscanf(options[i], "-DONLY_KERNEL=\"%63[^\"]", code->kernel);
     }

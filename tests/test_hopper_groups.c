@@ -34,7 +34,7 @@ static void test_large_problems_reach_it_within_the_scratch_limit(void **state) 
 static void test_any_a_runs_with_no_scratch(void **state) {
     (void)state;
     static const char *const cases[] = {"matmul bf16 9000x1024x1024 layout=nt groups=16 invariant",
-                                        "matmul bf16 9000x1024x1024 layout=tt groups=16 invariant",
+                                        "matmul bf16 9000x1024x1024 layout=tt groups=16",
                                         "matmul bf16 9000x1024x1023 groups=16"};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         candidate best = best_on(cuda_model(&H100, 0), cases[i], NULL, 0);

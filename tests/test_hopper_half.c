@@ -14,6 +14,9 @@ static void test_choices(void **state) {
         // A large A that few tiles read is not worth packing, and one that many read is.
         {"matmul bf16 8192x512x30001", "shift=1"},
         {"matmul bf16 6001x6001x6001", "shift=0"},
+        // A tile can be just as high as the rows, and few tiles are cut along k.
+        {"matmul bf16 208x16384x8192 layout=nt act=silu", "tile=128x208"},
+        {"matmul bf16 500x500x60000 layout=nt act=silu", "hopper-16"},
         // Where the vendor is faster.
         {"matmul bf16 768x768x16384 layout=tn", "cublaslt"},
         {"matmul bf16 320x4096x8192 layout=nt", "cublaslt"},
@@ -77,7 +80,7 @@ static void test_invariant_problems_keep_their_order_of_summation(void **state) 
         }
     assert_int_equal(hopper_invariant_slices(256, 7168), 8);
     assert_non_null(best_for("matmul bf16 8x256x7168 invariant", "hopper-decode:slices=4").declined);
-    assert_non_null(best_for("matmul bf16 8x256x7168 invariant", "hopper-16:tile=128x256").declined);
+    assert_non_null(best_for("matmul bf16 8x256x7168 invariant", "hopper-16:tile=128x256,slices=1").declined);
     assert_plan_has("matmul f32 1x256x7168 invariant", "swap=0");
     assert_plan_has("matmul f32 1x256x7168 invariant", "splitk=1");
 }
@@ -85,12 +88,51 @@ static void test_invariant_problems_keep_their_order_of_summation(void **state) 
 static void test_invariance_is_never_given_up(void **state) {
     (void)state;
     assert_non_null(best_for("matmul bf16 512x512x512 invariant", "cublaslt").declined);
-    // With no scratch, only `general` could take two odd inputs, and its bits would differ.
-    assert_non_null(best_on(cuda_model(&H100, 0), "matmul bf16 511x511x511 invariant", NULL, 0).declined);
     assert_ptr_equal(best_for("matmul f64 512x512x512 invariant", NULL).solver, &general_solver);
     candidate elsewhere = best_on(cuda_model(&A100, 0), "matmul bf16 512x512x512 invariant", NULL, 0);
     assert_null(elsewhere.declined);
     assert_ptr_equal(elsewhere.solver, &general_solver);
+}
+
+static void test_an_invariant_problem_runs_under_any_limit(void **state) {
+    (void)state;
+    static const struct {
+        const char *type, *rest;
+        bool needs_scratch;
+    } cases[] = {{"bf16", "x511x511", false},
+                 {"bf16", "x512x512 a.inc=2 b.inc=3 bias act=swiglu", false},
+                 {"f16", "x512x512 act=relu save_z", true},
+                 {"f32", "x512x512 a.inc=2", true},
+                 {"f32", "x511x511 b.inc=2", true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        for (uint64_t limit = 0; limit < 4 << 20; limit = 2 * limit + 700) {
+            int on_general = 0, count = 0;
+            for (int m = 1; m < 10000; m = 5 * m - 1, count++) {
+                char spelled[96];
+                (void)snprintf(spelled, sizeof spelled, "matmul %s %d%s invariant", cases[i].type, m,
+                               cases[i].rest);
+                candidate best = best_on(cuda_model(&H100, 0), spelled, NULL, limit);
+                assert_null(best.declined);
+                on_general += best.solver == &general_solver;
+            }
+            // Its bits are its own, so it takes every m or none.
+            assert_true(on_general == 0 || on_general == count);
+            if (!limit || limit > 2 << 20) assert_int_equal(on_general > 0, !limit && cases[i].needs_scratch);
+        }
+}
+
+// A plan tries few settings, and a pin searches all that it leaves open.
+static void test_the_short_search_finds_good_settings(void **state) {
+    (void)state;
+    for (int m = 130; m < 9000; m = m * 7 / 4)
+        for (int n = 264; n < 30000; n = n * 3 + 8) {
+            char spelled[96];
+            (void)snprintf(spelled, sizeof spelled, "matmul bf16 %dx%dx%d layout=nt", m, n,
+                           2048 + m % 4 * 1001);
+            double least =
+                fmin(best_for(spelled, "hopper-16:swap=0").us, best_for(spelled, "hopper-16:swap=1").us);
+            assert_true(best_for(spelled, "hopper-16").us < 1.15 * least);
+        }
 }
 
 static void test_a_staged_b_is_not_constant(void **state) {
@@ -115,6 +157,8 @@ int main(void) {
         cmocka_unit_test(test_a_limit_on_sms_holds),
         cmocka_unit_test(test_invariant_problems_keep_their_order_of_summation),
         cmocka_unit_test(test_invariance_is_never_given_up),
+        cmocka_unit_test(test_an_invariant_problem_runs_under_any_limit),
+        cmocka_unit_test(test_the_short_search_finds_good_settings),
         cmocka_unit_test(test_a_staged_b_is_not_constant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

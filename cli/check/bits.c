@@ -211,6 +211,9 @@ void check_repeats(checker *c) {
         "matmul bf16 1500x515x331 b.ld=520",
         "matmul bf16 4096x2304x256 layout=nt bias act=swiglu",
         "matmul f16 1024x1024x1024 layout=nt invariant",
+        "matmul bf16 400x400x30000 layout=nt act=silu",
+        "matmul bf16 208x16384x1024 layout=nt beta=1 act=silu",
+        "matmul bf16 4096x2049x128 layout=nt",
         NULL};
     for (const char *const *spelled = is_full_size(c) ? FULL : SMALL; *spelled; spelled++)
         play(c, repeat_beside_other_work, *spelled);

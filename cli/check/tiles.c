@@ -12,7 +12,7 @@ static const char *const FORMS[] = {
     "hopper-16:tile=128x96,turns=1,share=none,overlap=1",
     "hopper-16:tile=128x128,turns=1,share=a,overlap=0",
     "hopper-16:tile=128x240,swap=1,share=b,slices=1",
-    "hopper-16:tile=128x112,swap=1,share=none,slices=1,shift=1",
+    "hopper-16:tile=128x96,swap=1,share=none,slices=1,shift=1",
     "hopper-16:tile=128x48,swap=1,share=a,slices=3",
     "hopper-decode:rows=8,columns=64,slices=1",  "hopper-decode:rows=8,columns=128,slices=3",
     "hopper-decode:rows=16,columns=64,slices=2", "hopper-decode:rows=32,columns=128,slices=1",
@@ -33,6 +33,9 @@ static const struct {
                   "out=f32 beta=2 bias act=relu|bias.axes=rows,cols beta=1 c.type=f32|beta=1 c_is_d|d.inc=2 constant}"},
     {DATA_SPECIAL, "matmul bf16 {72x136x136|67x131x133} layout={nt|tn} {|act=silu}"},
 };
+
+static const char STRIDED[] = "matmul {f16|bf16} {1x16x1|33x144x1030} {a.inc=2 b.inc=3|layout=tt batch=3 heads=2} "
+                              "{|bias act=swiglu beta=2|act=relu gate=odd d.align=2|out=f32 save_z} invariant";
 // clang-format on
 
 void check_form(checker *c, const char *form, data_kind data, const char *pattern) {
@@ -52,4 +55,5 @@ void check_tiles(checker *c) {
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
         for (size_t row = 0; row < COUNT_OF(ROWS); row++)
             check_form(c, FORMS[i], ROWS[row].data, ROWS[row].pattern);
+    check_form(c, "hopper-strided", DATA_NORMAL, STRIDED);
 }

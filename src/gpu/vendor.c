@@ -156,11 +156,10 @@ static double byte_gemm_us(const problem *core, const blas_call *call, const dev
 
 // Of 16-bit products with two sizes over 64. It errs on the low side, so that weft takes only what it wins.
 static double aligned_half_us(const problem *core, const blas_call *call, double sums_us, double traffic_us) {
-    const double start_us = 0.0777, sums = 0.98, exposed_terms = 108, memory = 1.06, rows_memory = 0.137,
-                 off_sector = 0.12, off_sector_d = 0.168;
-    const double step_us = 0.0834, split_us = 3.67, split_step_us = 0.00996, fill_us = 3.2, small = 0.701,
-                 finish_terms = 223, gelu_terms = 196;
-    const double off_small = 0.5, off_step = 0.5;
+    const double sums = 0.966, exposed_terms = 123, memory = 1.05, rows_memory = 0.0708, off_sector = 0.0994,
+                 off_sector_d = 0.385;
+    const double step_us = 0.104, split_us = 4.69, fill_us = 2.07, small = 1.25, finish_terms = 177,
+                 gelu_terms = 177;
     double k = (double)core->k, steps = k / 64, short_side = (double)smaller(core->m, core->n);
     bool is_off =
         smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n)) < 32;
@@ -168,29 +167,31 @@ static double aligned_half_us(const problem *core, const blas_call *call, double
                    (core->activation > WEFT_RELU ? gelu_terms : 0);
     // Small problems get small tiles, which multiply more slowly.
     sums_us *= (sums + terms / fmax(k, 256)) * (1 + is_off * off_sector) *
-               (1 + (small + is_off * off_small) * fill_us / (fill_us + sums_us));
+               (1 + small * fill_us / (fill_us + sums_us));
     double written = (double)core->m * (double)core->n,
            share = written / (written + k * (double)(core->m + core->n));
     traffic_us *= memory + rows_memory * fmin(short_side, 128) / 128 +
                   (line_alignment(&call->d, call->m, call->n) < 32) * share * off_sector_d;
     // With few tiles it takes a while to get along k, or to split it.
-    double along_k_us = fmin(steps * step_us * (1 + is_off * off_step), fmin(split_us + steps * split_step_us, 12));
-    return start_us + sqrt(sqrt(pow(sums_us, 4) + pow(traffic_us, 4) + pow(along_k_us, 4)));
+    double along_k_us = fmin(steps * step_us, core->batches > 1 ? INFINITY : split_us);
+    double us = sqrt(hypot(hypot(sums_us * sums_us, traffic_us * traffic_us), along_k_us * along_k_us));
+    // It is hardest to beat where a short k has a last step to fill and weights of a few megabytes.
+    return us - (core->k % 64 && core->k < 1024 && short_side <= 128) * fmin(us / 6, 0.5);
 }
 
 // The same for kernels from older cards.
 static double unaligned_half_us(const problem *core, const blas_call *call, double sums_us,
                                 double traffic_us) {
-    const double start_us = 1.44, sums = 6.64, word_sums = 4.05, memory = 2.42, word_memory = 1.43, odd_d = 0.386,
-                 step_us = 1.65, word_step_us = 0.585, split_us = 7.12, split_step_us = 0.00943;
+    const double start_us = 1.95, sums = 6.36, word_sums = 3.1, memory = 2.37, word_memory = 1.34,
+                 odd_d = 0.123, step_us = 1.53, word_step_us = 0.725, split_us = 6.69, split_step_us = 0;
     int of_d = line_alignment(&call->d, call->m, call->n);
     bool has_words = smaller(smaller(line_alignment(&call->a, call->m, call->k),
                                      line_alignment(&call->b, call->k, call->n)),
                              of_d) >= 4;
     double k = (double)core->k, written = (double)core->m * (double)core->n,
            share = written / (written + k * (double)(core->m + core->n));
-    double along_k_us =
-        fmin(k / 64 * (has_words ? word_step_us : step_us), core->batches > 1 ? INFINITY : split_us + k / 64 * split_step_us);
+    double along_k_us = fmin(k / 64 * (has_words ? word_step_us : step_us),
+                             core->batches > 1 ? INFINITY : split_us + k / 64 * split_step_us);
     sums_us *= has_words ? word_sums : sums;
     traffic_us *= (has_words ? word_memory : memory) + (of_d < 16) * share * odd_d;
     return start_us + sqrt(sums_us * sums_us + traffic_us * traffic_us + along_k_us * along_k_us);
@@ -242,8 +243,6 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
         (short_side > 1 || share.memory > 0.9)) {
         busy_us = (share.rate > 0.5 ? aligned_half_us : unaligned_half_us)(core, call, sums_us * share.rate,
                                                                            traffic_us * share.memory);
-        // With sums for a finish pass it does worse, and there is no loss to it left to guard against.
-        if (core->operands[SLOT_D].type == WEFT_F32) busy_us = 1.15 * busy_us + 1;
         return fmax(model->launch_us + LEAST_START_US + busy_us, vendor_least_us(core, model));
     }
     // The 16-bit kernels overlap them better, but with few tiles it takes a while to get along k, or to split
@@ -264,7 +263,11 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
 
 double vendor_least_us(const problem *p, const device_model *model) {
     bool is_gemm = kind_of(p) == KIND_MATMUL && smaller(smaller(p->m, p->n), p->k) > 1;
-    return (is_gemm ? GEMM_START_US : LEAST_START_US) + roofline_us(p, model, 1.05, 1);
+    double us = roofline_us(p, model, 1.05, 1);
+    // The 16-bit kernels hide a part of their start behind a few megabytes.
+    double hidden_us =
+        is_gemm && type_bits(p->operands[SLOT_A].type) == 16 ? fmin((us - model->launch_us) / 2, 0.7) : 0;
+    return (is_gemm ? GEMM_START_US : LEAST_START_US) - hidden_us + us;
 }
 
 double vendor_us(const problem *core, const blas_call *call, compute_mode mode, const device_model *model) {

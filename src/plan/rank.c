@@ -144,7 +144,12 @@ static double handicap_of(const solver *s) {
 static double rank_of(const candidate *c, const plan_request *request) {
     if (c->declined) return INFINITY;
     if (c->solver == &general_solver && !filter_allows(request->filter, c->solver->name)) return 1e300;
-    return c->us * handicap_of(c->solver);
+    // The vendor's 16-bit estimates err on the low side, so that weft takes only what it wins. Where a finish
+    // pass follows, the vendor has no call to lose to.
+    bool is_flattered = c->solver->is_vendor && c->fit.route == ROUTE_FINISHED &&
+                        c->fit.needs.operands[SLOT_A].type &&
+                        type_bits(c->fit.needs.operands[SLOT_A].type) == 16;
+    return c->us * handicap_of(c->solver) + (is_flattered ? fmin(c->us / 3, 10) + c->us / 20 : 0);
 }
 
 static bool is_allowed(const ranking *r, const solver *s) {
@@ -156,18 +161,26 @@ static bool claims_invariance(const ranking *r, const solver *s) {
     return !r->lacks_scratch && s->is_invariant && s->is_invariant(r->fitting.key, r->fitting.model);
 }
 
-// Whether a solver that offers invariance can run the smallest panel within the limit, even if A must be
-// staged. If not, the general solver takes every m, so the answer must not depend on m or on alignment.
+// The smallest panel of an invariant problem, with nothing left that depends on m or on alignment. A is as
+// badly aligned as can be, and with one row it does not show whether it runs down columns or must be staged.
+static void worst_panel(const problem *key, problem *worst) {
+    *worst = *key;
+    worst->m = SMALLEST_PANEL, worst->b_is_a = false;
+    operand *a = &worst->operands[SLOT_A], *b = &worst->operands[SLOT_B];
+    a->col_stride = leading_dimension(a, key->m, key->k, true) ? 1 : 2;
+    a->row_stride = 2 * key->k + 1;
+    a->batch_stride |= a->batch_stride > 0, a->head_stride |= a->head_stride > 0;
+    a->address = (uint64_t)larger(bytes_of(a->type, 1), 1), b->address = MAX_ALIGNMENT;
+    int64_t *strides[] = {&b->row_stride, &b->col_stride, &b->batch_stride, &b->head_stride};
+    for (size_t i = 0; i < COUNT_OF(strides); i++)
+        if (*strides[i] > 1) *strides[i] = round_up(*strides[i], SMALLEST_PANEL);
+}
+
+// Whether a solver that offers invariance can run that within the limit. If not, the general solver takes
+// every m.
 static bool fits_at_worst(const ranking *r) {
-    problem worst = *r->fitting.key;
-    worst.m = SMALLEST_PANEL, worst.b_is_a = false;
-    operand *a = &worst.operands[SLOT_A], *b = &worst.operands[SLOT_B];
-    a->col_stride = 2, a->row_stride = 2 * worst.k;
-    a->address = b->address = MAX_ALIGNMENT;
-    for (int64_t *const *stride =
-             (int64_t *const[]){&b->row_stride, &b->col_stride, &b->batch_stride, &b->head_stride, NULL};
-         *stride; stride++)
-        if (**stride > 1) **stride = round_up(**stride, SMALLEST_PANEL);
+    problem worst;
+    worst_panel(r->fitting.key, &worst);
     ranking probe = *r;
     fitting_start(&probe.fitting, &worst, r->fitting.model, r->request->scratch_limit, 0);
     for (const solver *const *s = r->solvers; *s; s++) {

@@ -17,6 +17,7 @@ static const char *const PROBLEMS[][2] = {
     {"matmul bf16 256x128x4096 out=f32", "matmul bf16 16x8x512 out=f32"},
     {"matmul f16 257x301x515 layout=tn", "matmul f16 9x11x131 layout=tn"},
     {"matmul bf16 8x384x3072 layout=nt constant", "matmul bf16 8x64x128 layout=nt constant"},
+    {"matmul bf16 40x72x200 b.inc=2 invariant", "matmul bf16 4x8x16 b.inc=2 invariant"},
     {"matmul bf16 600x256x256 layout=nt groups=5", "matmul bf16 20x16x128 layout=nt groups=3"},
     {"matmul e4m3 384x256x1024 layout=nt out=bf16 scales=block", "matmul e4m3 16x16x128 layout=nt out=bf16"},
     {"matmul e4m3 300x256x256 layout=nt out=bf16 scales=row groups=3 amax",

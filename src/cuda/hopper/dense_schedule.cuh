@@ -126,7 +126,7 @@ template <bool IS_ROOMY> struct LookaheadSchedule : DenseSchedule {
 #pragma unroll 1
             for (lane = 0; lane < WARP; lane++, is_first = false) {
                 const Start from = ahead.of_lane(lane);
-                feeder.feed<!Products::IN_TURNS>(series.of_lane(lane), from.corner, from.first_step,
+                feeder.feed<Products::MAY_SHIFT>(series.of_lane(lane), from.corner, from.first_step,
                                                  from.first_step + steps_of(index, from.first_step), [&] {
                                                      if (is_first) start();
                                                  });

@@ -187,7 +187,7 @@ struct Run {
         uint64_t from = pieces.from;
 #pragma unroll
         for (int line = 0; line < LINES; line += 8, from += eight_lines)
-            asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
+            asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(
                              first + line * HOPPER_LINE_BYTES),
                          "l"(from), "r"(line < pieces.lines_left ? bytes : 0)
                          : "memory");

@@ -4,7 +4,7 @@
 #include "cuda/hopper/half.h"
 
 double hopper_pack_us(double bytes, const device_model *model) {
-    const double start_us = 2.03, passes = 2.64, cached = 0.726;
+    const double start_us = 2.41, passes = 2.49, cached = 0.796;
     double in_cache = cached * fmin(bytes, (double)model->cache_bytes / 2);
     return bytes > 0 ? start_us + (passes * bytes - in_cache) / model->bytes_per_us : 0;
 }
@@ -19,27 +19,30 @@ static double usable_processors(const device_model *model, int slices) {
     return ceil(model->processors * (slices < 3 ? 1 : slices < 5 ? 0.909 : 0.818));
 }
 
+// Lines that start in the middle of a sector slow the copy engine, and short ones the most.
+static double skew_of_weights(const problem *p, const hopper_stages *stages) {
+    const double short_lines = 3.78;
+    const hopper_side *weights = &stages->sides[HOPPER_LEFT];
+    if (!weights->k_major && hopper_gates_in_halves(p) && p->n % 32) return short_lines;
+    return weights->series && weights->line_stride % 32;
+}
+
 static double decode_step_us(const problem *p, const hopper_stages *stages, hopper_decode_shape shape,
                              double lines, double sharers) {
-    const double own_us = 0.116, wide_us = 0, across_us = 0, shift_us = 0.684, round_trip_us = 1.12,
-                 line_us = 0.102;
-    const double cut_sector_us = 0.00709, off_sector = 1.06;
-    const hopper_side *weights = &stages->sides[HOPPER_LEFT];
-    bool cuts_sectors = !stages->sides[HOPPER_RIGHT].k_major && p->m % 16;
-    bool is_skewed = weights->series && (weights->line_stride % 32 ||
-                                         (!weights->k_major && hopper_gates_in_halves(p) && p->n % 32));
-    double loads_us =
-        (lines + is_skewed * off_sector * shape.columns) / 128 * line_us + cuts_sectors * cut_sector_us;
-    double loop_us = own_us + wide_us * shape.rows * shape.columns / 16384 + !weights->k_major * across_us +
-                     (stages->shifted_lines ? shift_us : 0);
-    return hopper_blend(hopper_blend(loop_us, loads_us * sharers, 4),
+    const double own_us = 0.118, shift_us = 0.454, round_trip_us = 1.16, line_us = 0.11, off_sector = 0.674,
+                 off_sector_rows = 0.208;
+    const hopper_side *rows = &stages->sides[HOPPER_RIGHT];
+    double skewed = skew_of_weights(p, stages) * off_sector * shape.columns +
+                    (rows->line_stride % 32 != 0) * off_sector_rows * (lines - shape.columns);
+    double loop_us = own_us + (stages->shifted_lines ? shift_us : 0);
+    return hopper_blend(hopper_blend(loop_us, (lines + skewed) / 128 * line_us * sharers, 4),
                         shape.slice_steps > stages->count ? round_trip_us / stages->count : 0, 4);
 }
 
 static double decode_finish_us(const problem *p, hopper_decode_shape shape) {
-    const double row_us = 0.49;
-    const double add_us = 0.0761, send_us = 0.78, store_us = 3.23, smooth = 0,
-                 adds_c = 0.86; // For 8192 sums.
+    const double row_us = 0.618;
+    const double add_us = 0.138, send_us = 1.26, store_us = 3.64, smooth = 0.587,
+                 adds_c = 1.51; // For 8192 sums.
     double sums = (double)smaller(shape.rows, p->m) * shape.columns / 8192;
     double finish = (1 + smooth_share(p) * smooth + has(p, SLOT_C) * adds_c) / shape.slices;
     return shape.rows / 128.0 * row_us +
@@ -47,23 +50,39 @@ static double decode_finish_us(const problem *p, hopper_decode_shape shape) {
 }
 
 // The copy engine is slow with a line that ends within its box, as those of the last step of k may.
-static double decode_edges_us(const problem *p, const device_model *model, const hopper_stages *stages,
-                              hopper_decode_shape shape) {
-    const double cut_rows_us = 0.016, cut_step_us = 0.533;
-    bool cuts_rows = !stages->sides[HOPPER_RIGHT].k_major && p->m % HOPPER_CHUNK,
-         cuts_step = p->k % HOPPER_HALF_STEP;
-    return cuts_rows * cut_rows_us +
-           cuts_step * cut_step_us * shape.columns / 64 * shape.blocks / shape.slices / model->all_processors;
+static double decode_edge_us(const problem *p, const device_model *model, const hopper_stages *stages,
+                             hopper_decode_shape shape) {
+    const double past_end_us = 0.594, cut_step_us = 0.859;
+    // A few rows across k are as many short lines as k has terms, and all blocks ask L2 for the same ones.
+    const double across_us = 0.0802, across_step_us = 0.0776;
+    double of_rows = stages->sides[HOPPER_RIGHT].k_major || p->m % HOPPER_SECTOR_VALUES == 0
+                         ? 0
+                         : across_us + across_step_us * fmin(shape.slice_steps, 16);
+    return of_rows * fmin(shape.blocks / model->all_processors, 2) +
+           (p->k % HOPPER_HALF_STEP != 0) * (stages->sides[HOPPER_LEFT].k_major ? cut_step_us : past_end_us) *
+               shape.columns / 64 * shape.blocks / shape.slices / model->all_processors;
+}
+
+// What weights across k add to the passes over memory.
+static double across_passes(const problem *p, const hopper_stages *stages, hopper_decode_shape shape,
+                            bool overlaps) {
+    const double wide = 0, narrow = 0.00517, sliced = 0.0024, overlapped = 0.00114, off_line = 2.45,
+                 skewed = 0.106;
+    const hopper_side *weights = &stages->sides[HOPPER_LEFT];
+    if (weights->k_major) return 0;
+    double scattered =
+        (shape.columns > 64 ? wide : narrow) + (shape.slices > 1) * sliced + overlaps * overlapped;
+    return scattered * (1 + (weights->line_stride % HOPPER_LINE_BYTES != 0) * 10 * off_line) +
+           skew_of_weights(p, stages) * skewed;
 }
 
 estimate hopper_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                 hopper_decode_shape shape) {
-    const double start_us = 1.64, early_us = 0.386, late_us = 0.555, cluster_us = 0.376, wave_us = 2.83;
-    const double last_finish = 0.834, shared_finish = 0.411, crowding = 1.05;
+    const double start_us = 1.55, early_us = 0.386, late_us = 0.723, cluster_us = 0.389, wave_us = 1.69;
+    const double last_finish = 0.549, shared_finish = 0.315, crowding = 0.789;
     // In passes over the bytes at the memory's speed.
-    const double memory = 0.987, uneven = 0.0704, queued = 0.0309, through_cache = 0.456, prefetched = 0.141;
+    const double memory = 0.985, uneven = 0.0415, queued = 0.0243, through_cache = 0.445, prefetched = 0.148;
     const double early_alone = 0.131;
-    const double across = 0.0459, narrow_across = 0.147, early_bytes = 0.0679;
     double processors = usable_processors(model, shape.slices), load = ceil(shape.blocks / processors);
     double waves = ceil(load / shape.resident), sharers = load / waves;
     double last_finishes = last_finish + (sharers - 1) * shared_finish;
@@ -83,19 +102,16 @@ estimate hopper_decode_estimate(const problem *p, const device_model *model, con
     // Early loads of a large B get in the previous kernel's way, unless two blocks of each share the SMs.
     bool is_early_alone =
         p->constant && shape.blocks <= model->processors && weights > HOPPER_PREFETCHED_BYTES;
-    double bytes = shape.bytes * (memory +
-                                  (feed->stages.sides[HOPPER_LEFT].k_major ? 0
-                                   : shape.columns > 64                    ? across
-                                                                           : narrow_across) +
+    double bytes = shape.bytes * (memory + across_passes(p, &feed->stages, shape, overlaps) +
                                   is_early_alone * early_alone + idle * uneven +
                                   (shape.blocks > model->processors * shape.resident) * queued) -
-                   overlaps * (weights < HOPPER_PREFETCHED_BYTES ? prefetched * weights : early_bytes * 1e6);
+                   (overlaps && weights < HOPPER_PREFETCHED_BYTES) * prefetched * weights;
     double cache_bytes = through_cache * lines * shape.slice_steps * shape.blocks * HOPPER_LINE_BYTES;
     double us = start_us + (overlaps ? -early_us * p->constant : late_us) +
                 cluster_us * shape.slices / 8 * shape.blocks / model->all_processors +
                 last_finishes * finish_us +
                 hopper_blend(steps_us, hopper_blend(bytes, cache_bytes, 4) / model->bytes_per_us, 4);
     return (estimate){hopper_pack_us((double)hopper_feed_scratch(feed), model) +
-                          decode_edges_us(p, model, &feed->stages, shape) + us,
+                          decode_edge_us(p, model, &feed->stages, shape) + us,
                       waves, hopper_feed_scratch(feed)};
 }

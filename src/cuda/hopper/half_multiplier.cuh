@@ -68,8 +68,13 @@ template <int COUNT, class Run> __device__ __forceinline__ void with_constant(in
 }
 // clang-format on
 
+// Whether a kernel takes a left side that is shifted.
+enum class Shifts { NEVER, AS_TOLD, ALWAYS };
+
 // Multiplies BLOCKS blocks of 64 rows by LEAST to N columns, in steps of GRAIN.
-template <int BLOCKS, int N, int GRAIN = N, int LEAST = GRAIN> struct Multiplier : StageReader {
+template <int BLOCKS, int N, int GRAIN = N, int LEAST = GRAIN,
+          Shifts SHIFTS = BLOCKS == 1 ? Shifts::AS_TOLD : Shifts::NEVER>
+struct Multiplier : StageReader {
     static constexpr int FORMS = 8,
                          INSTRUCTIONS = ((N - LEAST) / GRAIN + 1) * FORMS; // By width, and then by form.
     using Sums = float[BLOCKS][N / 2];
@@ -88,15 +93,18 @@ template <int BLOCKS, int N, int GRAIN = N, int LEAST = GRAIN> struct Multiplier
         const int instruction =
             (LEAST < N ? (uint32_t)max(width - LEAST + GRAIN - 1, 0) / GRAIN * FORMS : 0) + form;
         // The loop is short, so each instruction has a copy, and they share all else.
-        const auto start = [&](int count) INLINED {
-            with_constant<INSTRUCTIONS>(instruction, [&](auto known) INLINED {
-                constexpr int KNOWN = decltype(known)::value;
-                start_steps(sums, count, [](auto &block, uint64_t left, uint64_t right) {
-                    multiply_half<LEAST + KNOWN / FORMS * GRAIN, KNOWN % FORMS>(block, left, right);
-                });
-            });
-        };
-        walk_steps(sums, steps, start, started);
+        const bool shifts = SHIFTS == Shifts::ALWAYS || (SHIFTS == Shifts::AS_TOLD && layout.shifted_lines);
+        const HalfLine half = own_half_line();
+        with_constant<INSTRUCTIONS>(instruction, [&](auto known) INLINED {
+            constexpr int KNOWN = decltype(known)::value;
+            const auto product = [](auto &block, uint64_t left, uint64_t right) {
+                multiply_half<LEAST + KNOWN / FORMS * GRAIN, KNOWN % FORMS>(block, left, right);
+            };
+            if constexpr (SHIFTS != Shifts::NEVER)
+                if (shifts) return start_shifted_steps(sums, steps, half, product);
+            if constexpr (SHIFTS != Shifts::ALWAYS) start_steps(sums, steps, product);
+        });
+        end_steps(sums, started);
     }
 };
 

@@ -19,7 +19,7 @@ enum {
     HOPPER_NARROW_WIDTH = 128, // Wider tiles have a kernel of their own.
     HOPPER_WIDEST = 256,
     HOPPER_DOUBLED_WIDTH = 192, // The widest where a warpgroup has twice the sums: in turns, or with slices.
-    HOPPER_TURNS_GRAIN = 32,
+    HOPPER_COARSE_GRAIN = 32,   // In turns, or with a shift.
     HOPPER_LEAST_TURNS_WIDTH = 96,
     HOPPER_FINISHING_WARPS = 8, // Of a tile's block, or of one that adds up slices.
     HOPPER_PATCH_ROWS = 16,     // A warp finishes these rows of a chunk at once.

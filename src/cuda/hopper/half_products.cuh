@@ -7,13 +7,14 @@
 namespace hopper {
 
 // SLICES, which need a second set of sums, are for invariant problems.
-template <int N, bool TURNS, bool SLICES = (!TURNS && N < 256), int GRAIN = N, int LEAST = GRAIN>
-struct HalfProducts : Multiplier<TURNS ? 2 : 1, N, GRAIN, LEAST> {
-    static constexpr bool IN_TURNS = TURNS, IS_ROOMY = !TURNS && !SLICES;
+template <int N, bool TURNS, bool SLICES = (!TURNS && N < 256), int GRAIN = N, int LEAST = GRAIN,
+          Shifts SHIFTS = TURNS ? Shifts::NEVER : Shifts::AS_TOLD>
+struct HalfProducts : Multiplier<TURNS ? 2 : 1, N, GRAIN, LEAST, SHIFTS> {
+    static constexpr bool IN_TURNS = TURNS, MAY_SHIFT = SHIFTS != Shifts::NEVER, IS_ROOMY = !TURNS && !SLICES;
     static constexpr int BLOCKS = TURNS ? 2 : 1, COLUMNS = N;
     static constexpr int MULTIPLIER_REGISTERS = TURNS ? 232 : SLICES ? 224 : 208;
     static constexpr int FEEDER_REGISTERS = 504 - 2 * MULTIPLIER_REGISTERS; // What the block has left.
-    using Base = Multiplier<BLOCKS, N, GRAIN, LEAST>;
+    using Base = Multiplier<BLOCKS, N, GRAIN, LEAST, SHIFTS>;
     using Sums = float[BLOCKS][N / 2];
 
     const int32_t &slice_steps;
@@ -24,7 +25,7 @@ struct HalfProducts : Multiplier<TURNS ? 2 : 1, N, GRAIN, LEAST> {
         : Base{stages, first_block}, slice_steps(params.slice_steps), alpha(params.output.alpha) {}
 
     template <class Params> __device__ static void feed(Feeder &feeder, const Params &, const Item &item) {
-        feeder.feed<!TURNS>(item.corner, item.first_step, item.first_step + item.steps);
+        feeder.feed<MAY_SHIFT>(item.corner, item.first_step, item.first_step + item.steps);
     }
 
     // Slices are added in order, as the decode kernel adds those of its cluster.

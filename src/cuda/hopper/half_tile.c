@@ -14,6 +14,7 @@ static weft_status cut_as_offered(const queue *q, const problem *core, const off
 static const char *kernel_name(const hopper_tile_cut *cut) {
     if (cut->in_turns) return "weft_hopper_16_turns";
     if (cut->adds_slices) return "weft_hopper_16_invariant";
+    if (cut->sides[HOPPER_LEFT].is_shifted) return "weft_hopper_16_shifted";
     return cut->sides[HOPPER_RIGHT].width > HOPPER_NARROW_WIDTH ? "weft_hopper_16_wide"
                                                                 : "weft_hopper_16_narrow";
 }

@@ -10,9 +10,12 @@
         take_tiles<LookaheadSchedule<Products::IS_ROOMY>, Products, true>(params, maps);                     \
     }
 
-HOPPER_TILE_KERNEL(weft_hopper_16_narrow, HOPPER_NARROW_WIDTH, false, false, HOPPER_TILE_GRAIN)
+HOPPER_TILE_KERNEL(weft_hopper_16_narrow, HOPPER_NARROW_WIDTH, false, false, HOPPER_TILE_GRAIN,
+                   HOPPER_TILE_GRAIN, Shifts::NEVER)
 HOPPER_TILE_KERNEL(weft_hopper_16_wide, HOPPER_WIDEST, false, false, HOPPER_TILE_GRAIN,
-                   HOPPER_NARROW_WIDTH + HOPPER_TILE_GRAIN)
+                   HOPPER_NARROW_WIDTH + HOPPER_TILE_GRAIN, Shifts::NEVER)
+HOPPER_TILE_KERNEL(weft_hopper_16_shifted, HOPPER_WIDEST, false, false, HOPPER_COARSE_GRAIN,
+                   2 * HOPPER_COARSE_GRAIN, Shifts::ALWAYS)
 HOPPER_TILE_KERNEL(weft_hopper_16_invariant, HOPPER_DOUBLED_WIDTH, false, true, HOPPER_CHUNK)
-HOPPER_TILE_KERNEL(weft_hopper_16_turns, HOPPER_DOUBLED_WIDTH, true, false, HOPPER_TURNS_GRAIN,
+HOPPER_TILE_KERNEL(weft_hopper_16_turns, HOPPER_DOUBLED_WIDTH, true, false, HOPPER_COARSE_GRAIN,
                    HOPPER_LEAST_TURNS_WIDTH)

@@ -67,30 +67,30 @@ struct StageReader {
         return half;
     }
 
-    // Shifts the lines of the next stages, while the other multiplier has the tensor cores. The feeder can't
-    // do this: its fence would wait for all its copies, and alone it took a microsecond a step.
-    __device__ void shift_lines(const HalfLine &half, int steps) const {
-        StageCursor stage = at;
-#pragma unroll 1
-        do {
-            const uint32_t offset = stage.slot * stages.layout.stage_bytes;
-            stages.wait_full(stage);
-            uint4 pieces[HalfLine::PIECES + 1];
+    // Shifts the stage at hand, while the other multiplier has the tensor cores. The feeder can't do this:
+    // its fence would wait for all its copies, and alone it took a microsecond a step.
+    template <class Loaded>
+    __device__ __forceinline__ void shift_lines(const HalfLine &half, Loaded loaded) const {
+        const uint32_t offset = at.slot * stages.layout.stage_bytes;
+        uint4 pieces[HalfLine::PIECES + 1];
 #pragma unroll
-            for (int i = 0; i <= HalfLine::PIECES; i++)
-                pieces[i] = *(uint4 *)(half.pieces[i] +
-                                       (i < HalfLine::PIECES ? offset : stage.slot * half.last_stride));
-            __syncwarp();
+        for (int i = 0; i <= HalfLine::PIECES; i++)
+            pieces[i] =
+                *(uint4 *)(half.pieces[i] + (i < HalfLine::PIECES ? offset : at.slot * half.last_stride));
+        loaded();
+        __syncwarp();
 #pragma unroll
-            for (int i = 0; i < HalfLine::PIECES; i++)
-                *(uint4 *)(half.pieces[i] + offset) = shifted_piece(pieces[i], pieces[i + 1], shift);
-            stages.advance(stage);
-        } while (--steps);
+        for (int i = 0; i < HalfLine::PIECES; i++)
+            *(uint4 *)(half.pieces[i] + offset) = shifted_piece(pieces[i], pieces[i + 1], shift);
         fence_for_async_reads();
         NamedBarrier<WARPGROUP>{SHIFT_BARRIER + first_block}.sync();
     }
     __device__ void shift_lines() const {
-        shift_lines(own_half_line(), 1);
+        shift_lines(own_half_line(), [] {});
+    }
+
+    __device__ uint32_t own_empty() const {
+        return first_empty ? first_empty + at.slot * (uint32_t)sizeof(uint64_t) : 0;
     }
 
     // Of the description of the stage at hand.
@@ -130,7 +130,7 @@ struct StageReader {
             begin_products();
             start(0);
             start(1);
-            const uint32_t empty = first_empty ? first_empty + at.slot * (uint32_t)sizeof(uint64_t) : 0;
+            const uint32_t empty = own_empty();
             const int slot = at.slot;
             stages.advance(at);
             const uint32_t to_next = (at.slot - slot) * (stages.layout.stage_bytes / HOPPER_PIECE_BYTES);
@@ -145,34 +145,43 @@ struct StageReader {
         } while (--steps > 0);
     }
 
-    // `start(steps)` is as above. `started` is called once the last products are under way. Only with one
-    // block can it shift the left side.
-    template <class Sum, int BLOCKS, int COUNT, class Start, class Started>
-    __device__ __forceinline__ void walk_steps(Sum (&sums)[BLOCKS][COUNT], int steps, Start start,
-                                               Started started) {
-        const bool shifts = BLOCKS == 1 && stages.layout.shifted_lines;
-        // A long ring has stages to spare, so that several share a fence and a barrier.
-        const int at_once = shifts ? max(1, (stages.layout.count - 1) / 2) : steps;
-        const HalfLine half = own_half_line();
-        held_stage = 0;
+    // The same with a shift before each step. A shift takes long, so the stage before is given back first.
+    template <class Sum, int COUNT, class Product>
+    __device__ __forceinline__ void start_shifted_steps(Sum (&sums)[1][COUNT], int steps,
+                                                        const HalfLine &half, Product product) {
 #pragma unroll 1
         do {
-            const int count = min(at_once, steps);
-            if (shifts) shift_lines(half, count);
-            start(count);
-        } while (BLOCKS == 1 && (steps -= at_once) > 0);
+            stages.wait_full(at);
+            shift_lines(half, [&]() INLINED {
+                asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+                stages.mark_empty(held_stage, 0);
+            });
+            begin_products();
+#pragma unroll
+            for (int terms = 0; terms < STEP_PRODUCTS; terms++)
+                product(sums[0], describe(HOPPER_LEFT, first_block, terms), describe(HOPPER_RIGHT, 0, terms));
+            commit_products();
+            held_stage = own_empty();
+            stages.advance(at);
+        } while (--steps > 0);
+    }
+
+    // Follows either of those. `started` is called first.
+    template <class Sums, class Started>
+    __device__ __forceinline__ void end_steps(Sums &sums, Started started) {
         started();
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #pragma unroll
         for (auto &block : sums)
             pin(block);
         stages.mark_empty(held_stage, 0);
+        held_stage = 0;
     }
 
     template <class Sums, class Product, class Started>
     __device__ void add_steps(Sums &sums, int steps, Product product, Started started) {
-        walk_steps(
-            sums, steps, [&](int count) INLINED { start_steps(sums, count, product); }, started);
+        start_steps(sums, steps, product);
+        end_steps(sums, started);
     }
 };
 

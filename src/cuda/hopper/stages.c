@@ -231,17 +231,21 @@ static weft_status map_side(const problem *p, const hopper_side *side, bool is_p
 
 static hopper_packed_side packed_side(const problem *p, const hopper_side *from, const hopper_side *to) {
     int64_t line_pieces = to->line_stride / HOPPER_PIECE_BYTES, heads = to->head_stride ? p->heads : 1;
-    return (hopper_packed_side){.from = from->address,
-                                .to = to->address,
-                                .line_stride = from->line_stride,
-                                .batch_stride = from->batch_stride,
-                                .head_stride = from->head_stride,
-                                .line_pieces = hopper_divisor_of((uint32_t)line_pieces),
-                                .lines = hopper_divisor_of((uint32_t)hopper_lines_of(p, to)),
-                                .heads = hopper_divisor_of((uint32_t)heads),
-                                .length = (int32_t)hopper_line_length(p, to),
-                                .pieces = (uint32_t)(line_pieces * hopper_lines_of(p, to) * heads *
-                                                     (to->batch_stride ? batches_of(p) : 1))};
+    int64_t last_line = (batches_of(p) - 1) * from->batch_stride + (p->heads - 1) * from->head_stride +
+                        (hopper_lines_of(p, from) - 1) * from->line_stride;
+    return (hopper_packed_side){
+        .from = from->address,
+        .end = from->address + (uint64_t)(last_line + hopper_line_length(p, from) * hopper_value_bytes(p)),
+        .to = to->address,
+        .line_stride = from->line_stride,
+        .batch_stride = from->batch_stride,
+        .head_stride = from->head_stride,
+        .line_pieces = hopper_divisor_of((uint32_t)line_pieces),
+        .lines = hopper_divisor_of((uint32_t)hopper_lines_of(p, to)),
+        .heads = hopper_divisor_of((uint32_t)heads),
+        .length = (int32_t)hopper_line_length(p, to),
+        .pieces = (uint32_t)(line_pieces * hopper_lines_of(p, to) * heads *
+                             (to->batch_stride ? batches_of(p) : 1))};
 }
 
 weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack, hopper_feed *feed,
@@ -260,8 +264,8 @@ weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack,
     int64_t pieces = params.sides[HOPPER_LEFT].pieces + params.sides[HOPPER_RIGHT].pieces;
     if (!pieces) return WEFT_OK;
     if (hopper_value_bytes(p) == 1) return hopper_pack_bytes(q, p, pack, feed);
-    int64_t blocks =
-        smaller(divide_up(pieces, HOPPER_PACK_THREADS), 2 * (int64_t)q->device->model.processors);
-    return hopper_launch(q, pack, (hopper_geometry){(unsigned)blocks, 1, 1, HOPPER_PACK_THREADS, 0, 1},
+    int64_t blocks = smaller(divide_up(pieces, HOPPER_RUN_PIECES) + 1,
+                             HOPPER_RUN_BLOCKS * (int64_t)q->device->model.processors);
+    return hopper_launch(q, pack, (hopper_geometry){(unsigned)blocks, 1, 1, HOPPER_RUN_THREADS, 0, 1},
                          (void *[]){&params});
 }

@@ -19,6 +19,10 @@ enum {
     HOPPER_BARRIER_BYTES = 512,  // At the start of shared memory.
     HOPPER_SWIZZLE_BYTES = 1024, // What a side's place in a stage is aligned to.
     HOPPER_PACK_THREADS = 1024,
+    // For 16 bits, a block packs a run of pieces at once.
+    HOPPER_RUN_THREADS = 256,
+    HOPPER_RUN_PIECES = 4 * HOPPER_RUN_THREADS,
+    HOPPER_RUN_BLOCKS = 4, // For each SM.
     HOPPER_MAX_SHARED_BYTES = 227 * 1024,
 };
 
@@ -78,7 +82,7 @@ typedef struct {
 
 // A side that is copied to scratch first, where its lines are whole pieces and lie back to back.
 typedef struct {
-    uint64_t from, to;
+    uint64_t from, to, end;                         // The end is that of the original.
     int64_t line_stride, batch_stride, head_stride; // In bytes, before the copy.
     hopper_divisor line_pieces, lines, heads;
     int32_t length;  // Of a line.

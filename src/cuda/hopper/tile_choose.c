@@ -98,7 +98,7 @@ static choice changed(choice from, int index, int64_t value) {
 
 // Whole, and then in slices if the last wave is not full, or in turns if there are several.
 static void try_width(const climb *c, choice tried, double tiles, choice *best) {
-    enum { FEWEST_SLICED_STEPS = 12 };
+    enum { FEWEST_SLICED_STEPS = 12, MANY_SLICES = 10 };
     const hopper_tile_problem *facts = &c->facts;
     bool has_waves = tiles > facts->model->processors;
     try_choice(c, tried, best);
@@ -109,6 +109,8 @@ static void try_width(const climb *c, choice tried, double tiles, choice *best) 
     }
     int slices = facts->steps < FEWEST_SLICED_STEPS ? 1 : hopper_most_slices(facts, tried.values);
     if (slices > 1) try_choice(c, changed(tried, TILE_SLICES, slices), best);
+    // Many short slices cost more to add up than they save.
+    if (slices >= MANY_SLICES) try_choice(c, changed(tried, TILE_SLICES, slices / 2), best);
 }
 
 // The best for one side on the left: first its width, and then one setting at a time.
@@ -119,7 +121,7 @@ static choice climb_from(const climb *c, bool swaps) {
     int64_t down = divide_up(swaps ? p->n : p->m, HOPPER_TILE_ROWS), extent = swaps ? p->m : p->n;
     // Shifting slows each tile that reads a line, and packing takes one more pass.
     bool shifts = left->packed_bytes && !(swaps && hopper_gates_in_halves(p)) &&
-                  (extent <= 2 * (int64_t)HOPPER_WIDEST || left->packed_bytes > c->scratch_limit / 2);
+                  (extent <= 3 * (int64_t)HOPPER_WIDEST || left->packed_bytes > c->scratch_limit / 2);
     bool shares = down % 2 == 0 || down > 8;
     choice best = {.estimate.us = INFINITY};
     choice tried = {.values = {[TILE_SHARE] = !shares ? TILE_SHARES_NONE
@@ -128,15 +130,14 @@ static choice climb_from(const climb *c, bool swaps) {
                                [TILE_SHIFT] = shifts,
                                [TILE_SWAP] = swaps,
                                [TILE_SLICES] = 1}};
+    int grain = p->gate && !swaps ? HOPPER_CHUNK : shifts ? HOPPER_COARSE_GRAIN : HOPPER_TILE_GRAIN;
     double waves_before = 0;
-    for (int width = HOPPER_TILE_GRAIN; width <= HOPPER_WIDEST && width < extent + HOPPER_CHUNK;
-         width += p->gate && !swaps ? HOPPER_CHUNK - width % HOPPER_CHUNK : HOPPER_TILE_GRAIN) {
+    for (int width = grain; width <= HOPPER_WIDEST && width < extent + HOPPER_CHUNK; width += grain) {
         // Worth a try are whole chunks, and the narrowest tiles that take so many waves or columns.
         int64_t across = divide_up(extent, width);
         double tiles = facts->matrices * (double)down * (double)across,
                waves = ceil(tiles / facts->model->processors);
-        bool is_narrowest =
-            width == HOPPER_TILE_GRAIN || across < divide_up(extent, width - HOPPER_TILE_GRAIN);
+        bool is_narrowest = width == grain || across < divide_up(extent, width - grain);
         bool is_worth = width % HOPPER_CHUNK == 0 ||
                         (is_narrowest && (across <= 3 || (waves != waves_before && waves <= 4)));
         waves_before = waves;

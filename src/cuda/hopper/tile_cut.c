@@ -95,8 +95,9 @@ bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, h
     bool swaps = values[TILE_SWAP], shifts = values[TILE_SHIFT];
     cut->in_turns = values[TILE_TURNS];
     if (cut->in_turns && (swaps || shifts || width > HOPPER_DOUBLED_WIDTH ||
-                          width < HOPPER_LEAST_TURNS_WIDTH || width % HOPPER_TURNS_GRAIN))
+                          width < HOPPER_LEAST_TURNS_WIDTH || width % HOPPER_COARSE_GRAIN))
         return false;
+    if (shifts && (width % HOPPER_COARSE_GRAIN || width < HOPPER_CHUNK)) return false;
     if (facts->p->gate && !swaps && width % HOPPER_CHUNK) return false;
     if (!cover(facts, values, cut) || !slice(facts, (int)values[TILE_SLICES], cut)) return false;
     const hopper_input *left = &facts->inputs[cut->sides[HOPPER_LEFT].operand],

@@ -3,7 +3,7 @@
 
 #include "cuda/hopper/half_estimate.h"
 
-static const double H100_FLOPS_FOR_EACH_SM = 800e6 / 132, LEAST_START_US = 1.5;
+static const double H100_FLOPS_FOR_EACH_SM = 800e6 / 132, START_US = 1.5;
 
 // What follows from a cut.
 typedef struct {
@@ -16,8 +16,8 @@ typedef struct {
 
 // What a side's lines cost, counted in aligned ones. Those that cut sectors cost the most.
 static double weighted_lines(const tiles *t, int which) {
-    const double off_piece = 1.52, off_sector = 1.19, off_half = 1.12, half_lines = 1.45, shifted = 2.51,
-                 across = 1.05;
+    const double off_piece_halves = 1.88, off_piece = 1.48, off_sector = 1.19, off_half = 1.12,
+                 half_lines = 1.27, shifted = 2.38, across = 1.02;
     const hopper_side_request *side = &t->cut->sides[which];
     const hopper_input *input = &t->facts->inputs[side->operand];
     double lines = fmin(side->width, t->extents[which]);
@@ -27,7 +27,7 @@ static double weighted_lines(const tiles *t, int which) {
         lines = across * (double)round_up((int64_t)lines, HOPPER_HALF_STEP);
         if (side->operand == SLOT_B && hopper_gates_in_halves(t->facts->p)) {
             lines *= half_lines;
-            if (t->facts->p->n / 2 % HOPPER_SECTOR_VALUES) alignment = HOPPER_PIECE_BYTES;
+            if (t->facts->p->n / 2 % HOPPER_SECTOR_VALUES) return lines * off_piece_halves;
         }
     }
     return lines * (alignment <= 16   ? off_piece
@@ -38,25 +38,21 @@ static double weighted_lines(const tiles *t, int which) {
 
 // `busy` is the share of the card's SMs that work. With more, the clock falls and they share L2.
 static double step_us(const tiles *t, double busy) {
-    const double cool_us = 0.562, heat_us = 0.0898, idle_us = 0, half_empty = 0, shift_us = 0.347;
-    const double line_us = 0.145, crowded_line_us = 0.278, shared = 0.518;
-    const double least_us = 0.128, across_us = 0, shifted_us = 0.518, shifted_wide_us = 0.336,
-                 round_trip_us = 0.475;
+    const double cool_us = 0.59, heat_us = 0.0613, shift_us = 0.0197;
+    const double line_us = 0.157, crowded_line_us = 0.28, shared = 0.54;
+    const double least_us = 0.139, shifted_us = 0.606, shifted_wide_us = 0.0606, round_trip_us = 0.993;
     const hopper_tile_cut *cut = t->cut;
     const device_model *model = t->facts->model;
     double pace = H100_FLOPS_FOR_EACH_SM * model->processors / model->flops_per_us[RATE_16_BIT];
-    double width = t->width / HOPPER_WIDEST,
-           used = t->extents[HOPPER_LEFT] <= 64 && !cut->in_turns ? half_empty : 1;
-    double products_us = (width * used * (cool_us + heat_us * busy * busy) + idle_us) * pace;
+    double width = t->width / HOPPER_WIDEST, used = t->extents[HOPPER_LEFT] <= 64 && !cut->in_turns ? 0.5 : 1;
+    double products_us = width * used * (cool_us + heat_us * busy * busy) * pace;
     double lines = 0, crowded_lines = 0;
     for (int which = 0; which < HOPPER_SIDES; which++) {
         double own = weighted_lines(t, which) / 256;
         lines += own;
         crowded_lines += own * (cut->sides[which].is_shared ? shared : 1);
     }
-    bool is_across = !t->facts->inputs[SLOT_A].k_major || !t->facts->inputs[SLOT_B].k_major;
-    double loop_us =
-        t->shifts ? shifted_us + shifted_wide_us * (cut->stages < 5) : least_us + is_across * across_us;
+    double loop_us = t->shifts ? shifted_us + shifted_wide_us * (cut->stages < 5) : least_us;
     return hopper_blend(hopper_blend(products_us + t->shifts * shift_us,
                                      lines * line_us + crowded_lines * crowded_line_us * busy, 8),
                         hopper_blend(loop_us, round_trip_us / cut->stages, 8), 8);
@@ -64,7 +60,7 @@ static double step_us(const tiles *t, double busy) {
 
 // The copy engine is slow with lines that end within their box, as those of the last step may.
 static double last_step_us(const tiles *t) {
-    const double cut_us = 0, cut_sector_us = 0.102;
+    const double cut_us = 0.0435, cut_sector_us = 0.0608;
     int64_t k = t->facts->p->k;
     double lines = 0;
     for (const hopper_side_request *side = t->cut->sides; side < t->cut->sides + HOPPER_SIDES; side++) {
@@ -76,8 +72,8 @@ static double last_step_us(const tiles *t) {
 
 // Of what the activation adds to a patch.
 static double activation_us(const problem *p) {
-    const double relu_us = 0.295, silu_us = 0.406, tanh_us = 0.535, erf_us = 0.724, gated = 0.612,
-                 alternating_us = 0.13;
+    const double relu_us = 0.278, silu_us = 0.424, tanh_us = 0.532, erf_us = 0.733, gated = 0.637,
+                 alternating_us = 0.148;
     double us = p->activation == WEFT_SILU        ? silu_us
                 : p->activation == WEFT_GELU_TANH ? tanh_us
                 : p->activation == WEFT_GELU_ERF  ? erf_us
@@ -88,12 +84,11 @@ static double activation_us(const problem *p) {
 
 // With both warpgroups at work on one tile.
 static double finish_us(const tiles *t) {
-    const double start_us = 0.00309, bias_us = 0.166, c_us = 1.03, requested_c_us = 0.665, swap_us = 0.352;
-    const double box_us = 0.432, waiting_box_us = 0, aligned_us = 0.428, shifted_us = 0.531,
-                 shifted_edges_us = 0.765;
-    const double row_us = 0.603, rows_us = 0.72, row_edges_us = 0.425, run_us = 0.32;
+    const double start_us = 0.404, bias_us = 0.185, c_us = 0.671, requested_c_us = 0.399, swap_us = 0.367;
+    const double box_us = 0.429, aligned_us = 0.407, shifted_us = 0.554, shifted_edges_us = 0.795;
+    const double pairs_us = 1.3, row_us = 0.621, rows_us = 0.741, row_edges_us = 0.5, run_us = 0.419;
     const double patch_us[] = {[HOPPER_STORE_SINGLY] = 8 * aligned_us,
-                               [HOPPER_STORE_PAIRS] = 2 * aligned_us,
+                               [HOPPER_STORE_PAIRS] = pairs_us,
                                [HOPPER_STORE_ALIGNED] = aligned_us,
                                [HOPPER_STORE_SHIFTED] = shifted_us,
                                [HOPPER_STORE_BOXES] = box_us,
@@ -105,7 +100,6 @@ static double finish_us(const tiles *t) {
     double each_us = patch_us[staging->store] + activation_us(p) + t->is_swapped * swap_us +
                      has(p, SLOT_C) * (staging->c_offset < 0 ? c_us : requested_c_us);
     double us = start_us + has(p, SLOT_BIAS) * bias_us + patches * each_us;
-    if (staging->store == HOPPER_STORE_BOXES) return us + fmax(patches - staging->boxes, 0) * waiting_box_us;
     if (staging->store == HOPPER_STORE_SHIFTED) return us + (t->is_swapped ? patches : 1) * shifted_edges_us;
     if (staging->store == HOPPER_STORE_RUN) return us + run_us;
     if (staging->store != HOPPER_STORE_ROWS) return us;
@@ -114,8 +108,9 @@ static double finish_us(const tiles *t) {
 }
 
 static double memory_us(const tiles *t, double waves) {
-    const double reads = 1.11, across = 0, shifted = 0.141, again = 0.00441, writes = 1.67, cut_values = 36.1,
-                 off_sector = 1.34, off_sector_boxes = 0.0762, cached = 0.471;
+    const double c_reads = 2.1, skewed = 0.0224, reads = 1.08, shifted = 0.143, again = 0.0181,
+                 writes = 1.42, odd_writes = 0, cut_values = 42.8, off_sector = 1.31,
+                 off_sector_boxes = 0.382, cached = 0.559;
     const problem *p = t->facts->p;
     const hopper_half_output *output = &t->facts->output;
     const hopper_staging *staging = &t->cut->staging;
@@ -131,32 +126,39 @@ static double memory_us(const tiles *t, double waves) {
         cutting = (output->d.address / 2 | (uint64_t)output->d.row_stride) % HOPPER_SECTOR_VALUES
                       ? (staging->overlap ? 0 : off_sector_boxes)
                       : 0;
+    else if (output->d.type == WEFT_F32)
+        cutting = 0;
     else if ((output->d.address / 2 | (uint64_t)output->d.row_stride) % 4 == 0)
         cutting *= off_sector;
-    bool is_across = !t->facts
-                          ->inputs[of_left > of_right ? t->cut->sides[HOPPER_LEFT].operand
-                                                      : t->cut->sides[HOPPER_RIGHT].operand]
-                          .k_major;
+    const hopper_input *larger_input =
+        &t->facts->inputs[t->cut->sides[of_left > of_right ? HOPPER_LEFT : HOPPER_RIGHT].operand];
+    bool is_skewed = larger_input->alignment < HOPPER_SECTOR_VALUES * 2;
     // A small copy is still in L2.
     double in_cache = cached * fmin((double)t->cut->packed_bytes, (double)t->facts->model->cache_bytes / 2);
-    double read = (of_left + of_right) * (reads + is_across * across + (waves > 1) * again) +
+    double read = (of_left + of_right) * (reads + is_skewed * skewed + (waves > 1) * again) +
                   t->shifts * shifted * of_left - in_cache;
-    double added = has(p, SLOT_C) * matrices * (double)p->m * (double)p->n * reads;
-    return (fmax(read, 0) + added + written * (writes + cutting)) / t->facts->model->bytes_per_us;
+    double added = has(p, SLOT_C) * matrices * (double)p->m * (double)p->n * c_reads;
+    return (fmax(read, 0) + added +
+            written * (writes + cutting + !(output->d_in_pieces || output->d_in_pairs) * odd_writes)) /
+           t->facts->model->bytes_per_us;
 }
 
 // The slices' way through scratch, and their finish.
 static double sum_us(const hopper_tile_cut *cut, const device_model *model) {
-    const double start_us = 3.14, passes = 1.55, slice_us = 0.00337, width_us = 1.29;
+    const double start_us = 3.4, passes = 1.85, width_us = 0.683;
     return start_us + passes * (double)cut->partial_bytes / model->bytes_per_us +
-           slice_us * cut->tiling.slices + width_us * cut->sides[HOPPER_RIGHT].width / HOPPER_WIDEST;
+           width_us * cut->sides[HOPPER_RIGHT].width / HOPPER_WIDEST;
 }
 
 estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_tile_cut *cut) {
-    const double start_us = 0.491, pair_us = 0.27, shift_start_us = 1.1, tile_us = 0.459, drain = 0.129,
-                 last_finish = 1.11, slice_us = 0.2;
+    const double pair_us = 0.255, shift_start_us = 0.758, tile_us = 0, drain = 0.0982, last_finish = 1.13,
+                 slice_us = 0.289;
+    // Memory has nothing to do for the last tiles' last steps, and few blocks don't keep it busy.
+    const double tail_us = 0.143, tail = 0.661, cut_tail = 9.52, sparse = 0.0562;
+    // Few rows across k are short lines that cut sectors, and all blocks ask L2 for the same ones.
+    const double short_lines_us = 0.31, across_start_us = 0.139;
     // In turns, one warpgroup finishes what two did, beside the other's products or finish.
-    const double alone = 1.49, competing = 1.94, in_turns = 1.05;
+    const double alone = 1.43, competing = 1.86, in_turns = 1.04;
     const problem *p = facts->p;
     tiles t = {facts,  cut, cut->sides[HOPPER_LEFT].operand == SLOT_B, cut->sides[HOPPER_LEFT].is_shifted,
                {0, 0}, 0};
@@ -191,10 +193,15 @@ estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_til
     double last_us = waves ? hopper_blend(one_finish_us * (cut->in_turns ? alone : last_finish),
                                           drain * last_bytes / facts->model->bytes_per_us, 4)
                            : 0;
-    double us = LEAST_START_US + start_us + cut->is_paired * pair_us + t.shifts * shift_start_us +
+    double us = START_US + cut->is_paired * pair_us + t.shifts * shift_start_us +
                 hopper_pack_us((double)cut->packed_bytes, facts->model) +
-                hopper_blend(busy_us + last_us, memory_us(&t, waves) + 0.5 * last_us, 8) +
+                hopper_blend(busy_us + last_us,
+                             memory_us(&t, waves) * (1 + sparse * (1 - busy)) + tail_us + tail * last_us +
+                                 cut_tail * last_step_us(&t),
+                             8) +
                 (sliced ? sum_us(cut, facts->model) : 0);
+    if (!facts->inputs[SLOT_A].k_major)
+        us += across_start_us + (p->m < HOPPER_CHUNK && p->m % HOPPER_SECTOR_VALUES) * short_lines_us * busy;
     return (estimate){us, (whole + sliced) / cut->takers, cut->packed_bytes + cut->partial_bytes};
 }
 
@@ -202,5 +209,5 @@ double hopper_tile_least_us(const problem *p, const device_model *model) {
     if (p->routine != ROUTINE_MATMUL || type_bits(p->operands[SLOT_A].type) != 16) return INFINITY;
     // Slices shorten a long k, but take some microseconds themselves.
     (void)model;
-    return LEAST_START_US + fmin((double)p->k / 700, 3);
+    return START_US + fmin((double)p->k / 700, 3);
 }

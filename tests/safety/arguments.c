@@ -202,7 +202,9 @@ static void each_call_is_refused_or_right(void **state) {
     static fuzzer f;
     set_up(&f);
     long calls = rounds(here.info.is_gpu ? 2500 : 20000);
-    for (long number = 0, batches = 1; number < calls; batches++) {
+    const char *from = getenv("WEFT_TEST_FROM");
+    long first = f.judged = from ? strtol(from, NULL, 10) : 0;
+    for (long number = first, batches = 1; number < calls; batches++) {
         while (number < calls && f.count < BATCH && add_call(&f, number))
             number++;
         run_batch(&f);
@@ -213,7 +215,8 @@ static void each_call_is_refused_or_right(void **state) {
     }
     assert_ok(weft_close(f.owner));
     assert_ok(weft_close(f.context));
-    print_message("%ld calls, %ld accepted, %ld compared with the reference. Pinned:", f.judged, f.accepted,
+    calls -= first;
+    print_message("%ld calls, %ld accepted, %ld compared with the reference. Pinned:", calls, f.accepted,
                   f.compared);
     for (int i = 0; i < f.solver_count; i++)
         print_message(" %s %ld%s", device_solvers()[i]->name, f.by_solver[i],

@@ -56,6 +56,39 @@ static void two_graphs_of_one_context_replay_at_once(void **state) {
     assert_ok(weft_close(p.on[0]));
 }
 
+// Kernels whose blocks wait for each other must get on however many launches crowd the card.
+static void many_streams_run_one_solver_at_once(void **state) {
+    (void)state;
+    enum { STREAMS = 24, MOST_BYTES = 5 << 20 };
+    int streams = is_real_card() ? STREAMS : 3;
+    weft_context on[STREAMS] = {open_context()};
+    weft_view memory[STREAMS];
+    void *graphs[STREAMS];
+    for (int i = 0; i < streams; i++) {
+        assert_ok(weft_new_stream(on[0], &on[i]));
+        assert_ok(weft_new(on[0], &memory[i], WEFT_I8, 1, smaller(MOST_BYTES, (int64_t)largest_sample())));
+    }
+    for (const sample *s = samples(); s->solver; s++) {
+        if (s->bytes > MOST_BYTES || !filter_allows("-*blas*,-general", s->solver)) continue;
+        for (int i = 0; i < streams; i++)
+            assert_ok(sample_load(s, i % DATA_SETS, on[i], memory[i].buffer));
+        // A graph puts far more launches in the queue than the host could in the time that one takes.
+        for (int i = 0; i < streams; i++) {
+            start_capture(on[i]);
+            for (int call = 0; call < (is_real_card() ? 40 : 1); call++)
+                assert_sample(s, sample_run(s, on[i], memory[i].buffer));
+            graphs[i] = finish_capture(on[i]);
+        }
+        for (int i = 0; i < streams; i++)
+            assert_int_equal(driver()->launch_graph(graphs[i], on[i].stream), 0);
+        for (int i = 0; i < streams; i++) {
+            assert_sample(s, sample_verify(s, i % DATA_SETS, on[i], memory[i].buffer));
+            assert_int_equal(driver()->free_executable(graphs[i]), 0);
+        }
+    }
+    assert_ok(weft_close(on[0]));
+}
+
 static void a_first_use_on_another_stream_leaves_a_capture_whole(void **state) {
     (void)state;
     pair p = open_pair();
@@ -93,6 +126,7 @@ int test_graphs(void) {
         cmocka_unit_test(two_graphs_of_one_context_replay_at_once),
         cmocka_unit_test(a_first_use_on_another_stream_leaves_a_capture_whole),
         cmocka_unit_test(what_waits_for_the_device_spares_another_contexts_capture),
+        cmocka_unit_test(many_streams_run_one_solver_at_once),
     };
     return cmocka_run_group_tests(tests, set_up_gpu, tear_down_machine);
 }

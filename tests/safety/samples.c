@@ -25,8 +25,12 @@ static const char *const PROBLEMS[][2] = {
     {"matmul i8 256x256x1024 layout=nt out=i32", "matmul i8 16x16x128 layout=nt out=i32"},
     {"matmul c32 256x192x320", "matmul c32 8x8x128"},
     {"matmul c64 192x128x256", "matmul c64 4x4x16"},
+    {"matmul c32 24x20x9000 layout=tn", "matmul c32 4x4x300 layout=tn"},
     {"matmul f64 8x8x8 batch=2000", "matmul f64 4x4x4 batch=9"},
     {"matmul f32 8x8x60000 layout=tn", "matmul f32 4x4x1000 layout=tn"},
+    {"matmul bf16 200x300x260 a.inc=2 invariant", "matmul bf16 8x8x16 a.inc=2 invariant"},
+    {"matmul f32 500x512x1", "matmul f32 9x16x1"},
+    {"gemv f32 16x30000", "gemv f32 2x3000"},
     {"gemv f32 2000x300 layout=t", "gemv f32 300x8 layout=t"},
     {"dot f32 500000", "dot f32 5000"},
     {"iamax f64 300000", "iamax f64 3000"},
@@ -171,6 +175,8 @@ const sample *samples(void) {
         for (int i = 0; i < count; i++)
             known += list[i].solver == (*s)->name;
         print_message(" %s %d%s", (*s)->name, known, s[1] ? "," : "\n");
+        // The stand-in for an H100 can run every solver, so there one without a sample needs a row above.
+        assert_true(known || !is_on("cuda") || is_real_card());
     }
     is_whole_list = true;
     return list;

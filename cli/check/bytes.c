@@ -24,7 +24,7 @@ static const struct {
                   "scale_a.block=2x128 scale_b.axes=cols|scale_b.block=128x32 act=relu gate=second}"},
     {DATA_NORMAL, "matmul {e4m3 72x272x272 layout=nt|i8 19x206x273 d.align=2} scales=row {out=bf16 bias act=gelu_erf alpha=2 beta=2|"
                   "out=f16 act=swiglu bias amax|out=e4m3 scale_d amax|out=e5m2 scale_d.axes=rows amax.axes=rows act=silu gate=odd|"
-                  "out=i8 scale_d bias act=relu d.inc=2|out=bf16 scale_d constant}"},
+                  "out=i8 scale_d bias act=relu d.inc=2|out=bf16 scale_d constant|out=bf16 act=swiglu beta=2}"},
     {DATA_SPECIAL, "matmul {e4m3|e5m2} 67x131x389 layout=nt {out=f32|out=e5m2 scale_d amax.axes=rows}"},
     {DATA_NORMAL, "matmul e4m3 {70x600x272 out=e4m3 batch=2 amax|9x590x256 out=i8 act=swiglu|70x336x256 out=e5m2 act=relu gate=even} layout=nt "
                   "scales=row bias computed scale_d.block=1x128"},

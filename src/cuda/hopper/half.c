@@ -102,7 +102,7 @@ hopper_half_output hopper_half_output_of(const problem *core) {
     for (int half = 0; half < 2; half++)
         output.half_limits[half] = in_halves ? output.half_offsets[half] + output.columns : (int32_t)core->n;
     set_weight(&output);
-    output.c_in_pairs = is_half(c->type) && hopper_comes_in_runs(c, core->n, 2);
+    output.c_in_pairs = is_half(c->type) && hopper_comes_in_runs(c, in_halves ? output.columns : core->n, 2);
     output.d_in_pairs = d->type == WEFT_F32 && hopper_comes_in_runs(d, output.columns, 2);
     output.d_in_pieces = is_half(d->type) && hopper_comes_in_runs(d, output.columns, PIECE_VALUES);
     output.staging = (hopper_staging){.bytes = HOPPER_LEAST_STAGING_BYTES, .c_offset = -1};

@@ -55,5 +55,8 @@ void check_tiles(checker *c) {
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
         for (size_t row = 0; row < COUNT_OF(ROWS); row++)
             check_form(c, FORMS[i], ROWS[row].data, ROWS[row].pattern);
+    // Whole waves, and then more than one of slices.
+    check_form(c, "hopper-16:tile=128x64,share=none,slices=3", DATA_INTEGERS,
+               "matmul bf16 {130x200x200|200x130x200 bias beta=2} batch=40");
     check_form(c, "hopper-strided", DATA_NORMAL, STRIDED);
 }

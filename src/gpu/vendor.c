@@ -156,18 +156,18 @@ static double byte_gemm_us(const problem *core, const blas_call *call, const dev
 
 // Of 16-bit products with two sizes over 64. It errs on the low side, so that weft takes only what it wins.
 static double aligned_half_us(const problem *core, const blas_call *call, double sums_us, double traffic_us) {
-    const double sums = 0.966, exposed_terms = 123, memory = 1.05, rows_memory = 0.0708, off_sector = 0.0994,
-                 off_sector_d = 0.385;
+    const double sums = 0.966, exposed_terms = 123, memory = 1.05, rows_memory = 0.0708, off_sector = 1.1,
+                 on_lines = 0.95, off_sector_d = 0.385;
     const double step_us = 0.104, split_us = 4.69, fill_us = 2.07, small = 1.25, finish_terms = 177,
                  gelu_terms = 177;
     double k = (double)core->k, steps = k / 64, short_side = (double)smaller(core->m, core->n);
-    bool is_off =
-        smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n)) < 32;
+    int64_t alignment =
+        smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n));
+    double skew = alignment < 32 ? off_sector : alignment < 128 ? 1 : on_lines;
     double terms = exposed_terms + (has(core, SLOT_C) ? finish_terms : 0) +
                    (core->activation > WEFT_RELU ? gelu_terms : 0);
     // Small problems get small tiles, which multiply more slowly.
-    sums_us *= (sums + terms / fmax(k, 256)) * (1 + is_off * off_sector) *
-               (1 + small * fill_us / (fill_us + sums_us));
+    sums_us *= (sums + terms / fmax(k, 256)) * skew * (1 + small * fill_us / (fill_us + sums_us));
     double written = (double)core->m * (double)core->n,
            share = written / (written + k * (double)(core->m + core->n));
     traffic_us *= memory + rows_memory * fmin(short_side, 128) / 128 +

@@ -4,7 +4,7 @@
 #include "cuda/hopper/half.h"
 
 double hopper_pack_us(double bytes, const device_model *model) {
-    const double start_us = 2.41, passes = 2.49, cached = 0.796;
+    const double start_us = 2.49, passes = 2.47, cached = 0.781;
     double in_cache = cached * fmin(bytes, (double)model->cache_bytes / 2);
     return bytes > 0 ? start_us + (passes * bytes - in_cache) / model->bytes_per_us : 0;
 }
@@ -21,7 +21,7 @@ static double usable_processors(const device_model *model, int slices) {
 
 // Lines that start in the middle of a sector slow the copy engine, and short ones the most.
 static double skew_of_weights(const problem *p, const hopper_stages *stages) {
-    const double short_lines = 3.78;
+    const double short_lines = 3.62;
     const hopper_side *weights = &stages->sides[HOPPER_LEFT];
     if (!weights->k_major && hopper_gates_in_halves(p) && p->n % 32) return short_lines;
     return weights->series && weights->line_stride % 32;
@@ -29,20 +29,24 @@ static double skew_of_weights(const problem *p, const hopper_stages *stages) {
 
 static double decode_step_us(const problem *p, const hopper_stages *stages, hopper_decode_shape shape,
                              double lines, double sharers) {
-    const double own_us = 0.118, shift_us = 0.454, round_trip_us = 1.16, line_us = 0.11, off_sector = 0.674,
-                 off_sector_rows = 0.208;
+    const double own_us = 0.118, shift_us = 0.451, round_trip_us = 1.17, line_us = 0.109, off_sector = 0.704,
+                 off_sector_rows = 0.238;
     const hopper_side *rows = &stages->sides[HOPPER_RIGHT];
     double skewed = skew_of_weights(p, stages) * off_sector * shape.columns +
                     (rows->line_stride % 32 != 0) * off_sector_rows * (lines - shape.columns);
-    double loop_us = own_us + (stages->shifted_lines ? shift_us : 0);
+    // Gates in halves come in lines of half the length.
+    const double halves_us = 0.0597;
+    bool has_halves = hopper_gates_in_halves(p) && !stages->sides[HOPPER_LEFT].k_major;
+    double loop_us =
+        own_us + has_halves * halves_us * shape.columns / 64 + (stages->shifted_lines ? shift_us : 0);
     return hopper_blend(hopper_blend(loop_us, (lines + skewed) / 128 * line_us * sharers, 4),
                         shape.slice_steps > stages->count ? round_trip_us / stages->count : 0, 4);
 }
 
 static double decode_finish_us(const problem *p, hopper_decode_shape shape) {
-    const double row_us = 0.618;
-    const double add_us = 0.138, send_us = 1.26, store_us = 3.64, smooth = 0.587,
-                 adds_c = 1.51; // For 8192 sums.
+    const double row_us = 0.622;
+    const double add_us = 0.137, send_us = 1.25, store_us = 3.58, smooth = 0.6,
+                 adds_c = 1.54; // For 8192 sums.
     double sums = (double)smaller(shape.rows, p->m) * shape.columns / 8192;
     double finish = (1 + smooth_share(p) * smooth + has(p, SLOT_C) * adds_c) / shape.slices;
     return shape.rows / 128.0 * row_us +
@@ -52,9 +56,9 @@ static double decode_finish_us(const problem *p, hopper_decode_shape shape) {
 // The copy engine is slow with a line that ends within its box, as those of the last step of k may.
 static double decode_edge_us(const problem *p, const device_model *model, const hopper_stages *stages,
                              hopper_decode_shape shape) {
-    const double past_end_us = 0.594, cut_step_us = 0.859;
+    const double past_end_us = 0.61, cut_step_us = 0.88;
     // A few rows across k are as many short lines as k has terms, and all blocks ask L2 for the same ones.
-    const double across_us = 0.0802, across_step_us = 0.0776;
+    const double across_us = 0.0733, across_step_us = 0.0781;
     double of_rows = stages->sides[HOPPER_RIGHT].k_major || p->m % HOPPER_SECTOR_VALUES == 0
                          ? 0
                          : across_us + across_step_us * fmin(shape.slice_steps, 16);
@@ -64,24 +68,20 @@ static double decode_edge_us(const problem *p, const device_model *model, const 
 }
 
 // What weights across k add to the passes over memory.
-static double across_passes(const problem *p, const hopper_stages *stages, hopper_decode_shape shape,
-                            bool overlaps) {
-    const double wide = 0, narrow = 0.00517, sliced = 0.0024, overlapped = 0.00114, off_line = 2.45,
-                 skewed = 0.106;
+static double across_passes(const problem *p, const hopper_stages *stages, hopper_decode_shape shape) {
+    const double narrow = 0.137, sliced = 0.0698, off_line = 0.0141, skewed = 0.109;
     const hopper_side *weights = &stages->sides[HOPPER_LEFT];
     if (weights->k_major) return 0;
-    double scattered =
-        (shape.columns > 64 ? wide : narrow) + (shape.slices > 1) * sliced + overlaps * overlapped;
-    return scattered * (1 + (weights->line_stride % HOPPER_LINE_BYTES != 0) * 10 * off_line) +
-           skew_of_weights(p, stages) * skewed;
+    double scattered = (shape.columns == 64) * narrow + (shape.slices > 1) * sliced + off_line;
+    return (weights->line_stride % HOPPER_LINE_BYTES != 0) * scattered + skew_of_weights(p, stages) * skewed;
 }
 
 estimate hopper_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                 hopper_decode_shape shape) {
-    const double start_us = 1.55, early_us = 0.386, late_us = 0.723, cluster_us = 0.389, wave_us = 1.69;
-    const double last_finish = 0.549, shared_finish = 0.315, crowding = 0.789;
+    const double start_us = 1.54, early_us = 0.386, late_us = 0.707, cluster_us = 0.394, wave_us = 1.68;
+    const double last_finish = 0.558, shared_finish = 0.319, crowding = 0.773;
     // In passes over the bytes at the memory's speed.
-    const double memory = 0.985, uneven = 0.0415, queued = 0.0243, through_cache = 0.445, prefetched = 0.148;
+    const double memory = 0.986, uneven = 0.0441, queued = 0.0232, through_cache = 0.444, prefetched = 0.146;
     const double early_alone = 0.131;
     double processors = usable_processors(model, shape.slices), load = ceil(shape.blocks / processors);
     double waves = ceil(load / shape.resident), sharers = load / waves;
@@ -102,10 +102,10 @@ estimate hopper_decode_estimate(const problem *p, const device_model *model, con
     // Early loads of a large B get in the previous kernel's way, unless two blocks of each share the SMs.
     bool is_early_alone =
         p->constant && shape.blocks <= model->processors && weights > HOPPER_PREFETCHED_BYTES;
-    double bytes = shape.bytes * (memory + across_passes(p, &feed->stages, shape, overlaps) +
-                                  is_early_alone * early_alone + idle * uneven +
-                                  (shape.blocks > model->processors * shape.resident) * queued) -
-                   (overlaps && weights < HOPPER_PREFETCHED_BYTES) * prefetched * weights;
+    double bytes =
+        shape.bytes * (memory + across_passes(p, &feed->stages, shape) + is_early_alone * early_alone +
+                       idle * uneven + (shape.blocks > model->processors * shape.resident) * queued) -
+        (overlaps && weights < HOPPER_PREFETCHED_BYTES) * prefetched * weights;
     double cache_bytes = through_cache * lines * shape.slice_steps * shape.blocks * HOPPER_LINE_BYTES;
     double us = start_us + (overlaps ? -early_us * p->constant : late_us) +
                 cluster_us * shape.slices / 8 * shape.blocks / model->all_processors +

@@ -82,6 +82,26 @@ struct RowSender : Sender {
     char *const rows = memory + (corner + portion.row * stride) % HOPPER_PIECE_BYTES;
     const int lane_place = held(lane_index() / 4 * pitch + (Patch::lane_place() - portion.first_column) * 2);
 
+    // `edge` has the first byte and, in its upper half, the end of the lane's own span's edge.
+    template <int AT_ONCE> __device__ void store_edges(char *to, int edge, int spans) const {
+        const int own = lane_index() % WARP_ROWS;
+#pragma unroll 1
+        for (int span = 0; span < spans; span += AT_ONCE) {
+            int places[AT_ONCE];
+            uint16_t codes[AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++) {
+                const int of_span = __shfl_sync(~0u, edge, span + i, WARP_ROWS),
+                          at = (of_span & 0xffff) + 2 * own;
+                places[i] = at < of_span >> 16 ? at : -1;
+                codes[i] = *(const uint16_t *)(rows + (places[i] < 0 ? 0 : (span + i) * pitch + at));
+            }
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++, to += stride)
+                store_code_if(places[i] >= 0, (uint16_t *)(to + places[i]), codes[i]);
+        }
+    }
+
     // A span is a row, or a run of them. Its whole sectors go by the copy engine, and then half of the lanes
     // take what is before them and half what is after.
     __device__ void send_rows(int row) const {
@@ -106,22 +126,7 @@ struct RowSender : Sender {
         const int begin = is_before ? 0 : first + whole,
                   end = is_before ? (shares_first ? 0 : first) : (shares_last ? 0 : bytes);
         const int edge = own < spans ? begin | end << 16 : 0;
-        constexpr int AT_ONCE = 8;
-#pragma unroll 1
-        for (int span = 0; span < spans; span += AT_ONCE) {
-            int places[AT_ONCE];
-            uint16_t codes[AT_ONCE];
-#pragma unroll
-            for (int i = 0; i < AT_ONCE; i++) {
-                const int of_span = __shfl_sync(~0u, edge, span + i, WARP_ROWS),
-                          at = (of_span & 0xffff) + 2 * own;
-                places[i] = at < of_span >> 16 ? at : -1;
-                codes[i] = *(const uint16_t *)(rows + (places[i] < 0 ? 0 : (span + i) * pitch + at));
-            }
-#pragma unroll
-            for (int i = 0; i < AT_ONCE; i++, to += stride)
-                store_code_if(places[i] >= 0, (uint16_t *)(to + places[i]), codes[i]);
-        }
+        is_run ? store_edges<1>(to, edge, 1) : store_edges<WARP_ROWS / 2>(to, edge, spans);
     }
 
     __device__ void send(const PatchStore &patch, const PatchValues &y) const {
@@ -131,13 +136,19 @@ struct RowSender : Sender {
         uint16_t *upper = (uint16_t *)(rows + lane_place) + patch.column,
                  *lower = (uint16_t *)((char *)upper + 8 * pitch);
         const int left = portion.end_column - patch.column;
-        const auto put = [&](int places) {
+        const auto put = [&](int first, int end, int places) {
 #pragma unroll
-            for (int i = 0; i < CHUNK_VALUES; i++)
+            for (int i = first; i < end; i++)
                 if (Patch::place_of(i) < places)
                     (Patch::row_of(i) ? lower : upper)[Patch::place_of(i)] = pairs[i / 2] >> i % 2 * 16;
         };
-        min(left, width) == HOPPER_CHUNK ? put(HOPPER_CHUNK) : put(min(left, width) - Patch::lane_place());
+        const int columns = min(left, width), places = columns - Patch::lane_place();
+        if (columns == HOPPER_CHUNK) {
+            put(0, CHUNK_VALUES, HOPPER_CHUNK);
+        } else {
+            put(0, CHUNK_VALUES / 4, places);
+            if (columns > HOPPER_CHUNK / 4) put(CHUNK_VALUES / 4, CHUNK_VALUES, places);
+        }
         if (left <= width) send_rows(patch.row);
     }
 };

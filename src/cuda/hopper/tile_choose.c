@@ -59,7 +59,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
                                  .model = model,
                                  .steps = (int32_t)hopper_steps(p),
                                  .matrices = (double)p->batches * (double)p->heads};
-    int most = p->invariant ? hopper_invariant_slices(p->n, p->k) : hopper_most_slices(&facts, values);
+    int most = p->invariant ? hopper_invariant_slices(p->n, p->k) : hopper_filling_slices(&facts, values);
     return values[index] == most || values[index] == most / 2;
 }
 
@@ -107,7 +107,7 @@ static void try_width(const climb *c, choice tried, double tiles, choice *best) 
         try_choice(c, in_turns, best);
         if (cuts_sectors(facts->p)) try_choice(c, changed(in_turns, TILE_OVERLAP, 1), best);
     }
-    int slices = facts->steps < FEWEST_SLICED_STEPS ? 1 : hopper_most_slices(facts, tried.values);
+    int slices = facts->steps < FEWEST_SLICED_STEPS ? 1 : hopper_filling_slices(facts, tried.values);
     if (slices > 1) try_choice(c, changed(tried, TILE_SLICES, slices), best);
     // Many short slices cost more to add up than they save.
     if (slices >= MANY_SLICES) try_choice(c, changed(tried, TILE_SLICES, slices / 2), best);
@@ -152,7 +152,7 @@ static choice climb_from(const climb *c, bool swaps) {
             if (value == from.values[index]) continue;
             choice other = changed(from, index, value);
             if (from.values[TILE_SLICES] > 1)
-                other.values[TILE_SLICES] = hopper_most_slices(facts, other.values);
+                other.values[TILE_SLICES] = hopper_filling_slices(facts, other.values);
             try_choice(c, other, &best);
         }
     }

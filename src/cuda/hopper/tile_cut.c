@@ -3,6 +3,7 @@
 enum {
     BAND_ROWS = 16, // Running blocks then cover a near square of D.
     FEWEST_SLICE_STEPS = 4,
+    MOST_SLICES_IN_WAVES = 4,
     // A ring of three stages slows the products, but with a short k the stores matter more.
     FEWEST_STAGES = 4,
     SHORT_STEPS = 8,
@@ -47,14 +48,18 @@ static bool cover(const hopper_tile_problem *facts, const int64_t *values, hoppe
     return cut->takers && facts->matrices * cut->tiling.tile_rows * cut->tiling.tile_columns <= 0x1p30;
 }
 
-int hopper_most_slices(const hopper_tile_problem *facts, const int64_t *values) {
+int hopper_filling_slices(const hopper_tile_problem *facts, const int64_t *values) {
     if (facts->invariant_slices) return facts->invariant_slices;
     hopper_tile_cut cut;
     uint32_t left_over =
         cover(facts, values, &cut) ? hopper_tile_count(&cut.tiling) % (uint32_t)cut.takers : 0;
     if (!left_over) return 1;
-    int most = (int)smaller(smaller((uint32_t)cut.takers / left_over, HOPPER_MAX_TILE_SLICES),
-                            facts->steps / FEWEST_SLICE_STEPS);
+    uint32_t takers = (uint32_t)cut.takers, slices = takers / left_over;
+    // More than half a wave takes several waves of slices, of which the last should be full.
+    for (uint32_t tried = 3, waves = 1; 2 * left_over > takers && tried <= MOST_SLICES_IN_WAVES; tried++)
+        if (parts_of_size(left_over * tried, (int)takers) * slices < waves * tried)
+            slices = tried, waves = parts_of_size(left_over * tried, (int)takers);
+    int most = (int)smaller(smaller(slices, HOPPER_MAX_TILE_SLICES), facts->steps / FEWEST_SLICE_STEPS);
     return most < 2 ? 1 : (int)parts_of_size(facts->steps, (int)parts_of_size(facts->steps, most));
 }
 

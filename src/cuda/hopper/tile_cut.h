@@ -34,8 +34,8 @@ typedef struct {
 void hopper_tile_problem_of(const problem *p, const device_model *model, hopper_tile_problem *facts);
 // False where the settings don't go together, or don't suit the problem.
 bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, hopper_tile_cut *cut);
-// The most slices that the tiles of the last wave can have, and still make one wave.
-int hopper_most_slices(const hopper_tile_problem *facts, const int64_t *values);
+// The slices that make the most of the SMs that the last wave leaves idle.
+int hopper_filling_slices(const hopper_tile_problem *facts, const int64_t *values);
 
 static inline int hopper_own_bytes(const hopper_tile_cut *cut) {
     return HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * cut->staging.bytes;

@@ -16,8 +16,8 @@ typedef struct {
 
 // What a side's lines cost, counted in aligned ones. Those that cut sectors cost the most.
 static double weighted_lines(const tiles *t, int which) {
-    const double off_piece_halves = 1.88, off_piece = 1.48, off_sector = 1.19, off_half = 1.12,
-                 half_lines = 1.27, shifted = 2.38, across = 1.02;
+    const double off_piece_halves = 1.86, off_piece = 1.47, off_sector = 1.19, off_half = 1.12,
+                 half_lines = 1.28, shifted = 2.44, across = 1.03;
     const hopper_side_request *side = &t->cut->sides[which];
     const hopper_input *input = &t->facts->inputs[side->operand];
     double lines = fmin(side->width, t->extents[which]);
@@ -38,9 +38,9 @@ static double weighted_lines(const tiles *t, int which) {
 
 // `busy` is the share of the card's SMs that work. With more, the clock falls and they share L2.
 static double step_us(const tiles *t, double busy) {
-    const double cool_us = 0.59, heat_us = 0.0613, shift_us = 0.0197;
-    const double line_us = 0.157, crowded_line_us = 0.28, shared = 0.54;
-    const double least_us = 0.139, shifted_us = 0.606, shifted_wide_us = 0.0606, round_trip_us = 0.993;
+    const double cool_us = 0.597, heat_us = 0.0552, shift_us = 0.0258;
+    const double line_us = 0.16, crowded_line_us = 0.276, shared = 0.547;
+    const double least_us = 0.141, shifted_us = 0.595, shifted_wide_us = 0.0494, round_trip_us = 1.04;
     const hopper_tile_cut *cut = t->cut;
     const device_model *model = t->facts->model;
     double pace = H100_FLOPS_FOR_EACH_SM * model->processors / model->flops_per_us[RATE_16_BIT];
@@ -60,7 +60,7 @@ static double step_us(const tiles *t, double busy) {
 
 // The copy engine is slow with lines that end within their box, as those of the last step may.
 static double last_step_us(const tiles *t) {
-    const double cut_us = 0.0435, cut_sector_us = 0.0608;
+    const double cut_us = 0.0319, cut_sector_us = 0.0357;
     int64_t k = t->facts->p->k;
     double lines = 0;
     for (const hopper_side_request *side = t->cut->sides; side < t->cut->sides + HOPPER_SIDES; side++) {
@@ -72,8 +72,8 @@ static double last_step_us(const tiles *t) {
 
 // Of what the activation adds to a patch.
 static double activation_us(const problem *p) {
-    const double relu_us = 0.278, silu_us = 0.424, tanh_us = 0.532, erf_us = 0.733, gated = 0.637,
-                 alternating_us = 0.148;
+    const double relu_us = 0.276, silu_us = 0.41, tanh_us = 0.526, erf_us = 0.728, gated = 0.621,
+                 alternating_us = 0.155;
     double us = p->activation == WEFT_SILU        ? silu_us
                 : p->activation == WEFT_GELU_TANH ? tanh_us
                 : p->activation == WEFT_GELU_ERF  ? erf_us
@@ -84,9 +84,9 @@ static double activation_us(const problem *p) {
 
 // With both warpgroups at work on one tile.
 static double finish_us(const tiles *t) {
-    const double start_us = 0.404, bias_us = 0.185, c_us = 0.671, requested_c_us = 0.399, swap_us = 0.367;
-    const double box_us = 0.429, aligned_us = 0.407, shifted_us = 0.554, shifted_edges_us = 0.795;
-    const double pairs_us = 1.3, row_us = 0.621, rows_us = 0.741, row_edges_us = 0.5, run_us = 0.419;
+    const double start_us = 0.363, bias_us = 0.195, c_us = 0.677, requested_c_us = 0.389, swap_us = 0.372;
+    const double box_us = 0.438, aligned_us = 0.395, shifted_us = 0.571, shifted_edges_us = 0.779;
+    const double pairs_us = 1.4, row_us = 0.621, rows_us = 0.748, row_edges_us = 0.506, run_us = 0.21;
     const double patch_us[] = {[HOPPER_STORE_SINGLY] = 8 * aligned_us,
                                [HOPPER_STORE_PAIRS] = pairs_us,
                                [HOPPER_STORE_ALIGNED] = aligned_us,
@@ -108,9 +108,8 @@ static double finish_us(const tiles *t) {
 }
 
 static double memory_us(const tiles *t, double waves) {
-    const double c_reads = 2.1, skewed = 0.0224, reads = 1.08, shifted = 0.143, again = 0.0181,
-                 writes = 1.42, odd_writes = 0, cut_values = 42.8, off_sector = 1.31,
-                 off_sector_boxes = 0.382, cached = 0.559;
+    const double c_reads = 2.16, skewed = 0.0314, reads = 1.07, shifted = 0.148, again = 0.019, writes = 1.36,
+                 cut_values = 45.9, off_sector = 1.29, off_sector_boxes = 0.431, cached = 0.534;
     const problem *p = t->facts->p;
     const hopper_half_output *output = &t->facts->output;
     const hopper_staging *staging = &t->cut->staging;
@@ -138,27 +137,26 @@ static double memory_us(const tiles *t, double waves) {
     double read = (of_left + of_right) * (reads + is_skewed * skewed + (waves > 1) * again) +
                   t->shifts * shifted * of_left - in_cache;
     double added = has(p, SLOT_C) * matrices * (double)p->m * (double)p->n * c_reads;
-    return (fmax(read, 0) + added +
-            written * (writes + cutting + !(output->d_in_pieces || output->d_in_pairs) * odd_writes)) /
-           t->facts->model->bytes_per_us;
+    return (fmax(read, 0) + added + written * (writes + cutting)) / t->facts->model->bytes_per_us;
 }
 
 // The slices' way through scratch, and their finish.
 static double sum_us(const hopper_tile_cut *cut, const device_model *model) {
-    const double start_us = 3.4, passes = 1.85, width_us = 0.683;
+    const double start_us = 3.38, passes = 1.85, width_us = 0.559;
     return start_us + passes * (double)cut->partial_bytes / model->bytes_per_us +
            width_us * cut->sides[HOPPER_RIGHT].width / HOPPER_WIDEST;
 }
 
 estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_tile_cut *cut) {
-    const double pair_us = 0.255, shift_start_us = 0.758, tile_us = 0, drain = 0.0982, last_finish = 1.13,
-                 slice_us = 0.289;
+    const double pair_us = 0.245, shift_start_us = 0.822, drain = 0.0918, last_finish = 1.13,
+                 slice_us = 0.292;
     // Memory has nothing to do for the last tiles' last steps, and few blocks don't keep it busy.
-    const double tail_us = 0.143, tail = 0.661, cut_tail = 9.52, sparse = 0.0562;
+    const double tail_us = 0.128, tail = 0.657, cut_tail = 17.6, sparse = 0.0638;
     // Few rows across k are short lines that cut sectors, and all blocks ask L2 for the same ones.
-    const double short_lines_us = 0.31, across_start_us = 0.139;
+    const double short_lines_us = 0.311, across_start_us = 0.178;
+    const double partial_us = 4.58;
     // In turns, one warpgroup finishes what two did, beside the other's products or finish.
-    const double alone = 1.43, competing = 1.86, in_turns = 1.04;
+    const double alone = 1.43, competing = 1.89, in_turns = 1.04;
     const problem *p = facts->p;
     tiles t = {facts,  cut, cut->sides[HOPPER_LEFT].operand == SLOT_B, cut->sides[HOPPER_LEFT].is_shifted,
                {0, 0}, 0};
@@ -181,12 +179,12 @@ estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_til
     double each_step_us = step_us(&t, busy), one_finish_us = finish_us(&t);
     double products_us = facts->steps * each_step_us + last_step_us(&t) +
                          cut->adds_slices * facts->invariant_slices * slice_us;
-    double next_us = products_us + tile_us + one_finish_us;
+    double next_us = products_us + one_finish_us;
     if (cut->in_turns)
-        next_us =
-            hopper_blend(products_us * in_turns, (products_us + tile_us + competing * one_finish_us) / 2, 8);
-    double busy_us =
-        (waves ? products_us + (waves - 1) * next_us : 0) + sliced_waves * cut->slice_steps * each_step_us;
+        next_us = hopper_blend(products_us * in_turns, (products_us + competing * one_finish_us) / 2, 8);
+    double busy_us = (waves ? products_us + (waves - 1) * next_us : 0) +
+                     sliced_waves * cut->slice_steps * each_step_us +
+                     fmax(sliced_waves - 1, 0) * partial_us * t.width / HOPPER_WIDEST;
     // The last tiles' stores can't hide behind anything.
     double last_bytes =
         2 * t.width * HOPPER_TILE_ROWS * (p->gate ? 0.5 : 1) * busy * facts->model->all_processors;

@@ -264,9 +264,9 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
 double vendor_least_us(const problem *p, const device_model *model) {
     bool is_gemm = kind_of(p) == KIND_MATMUL && smaller(smaller(p->m, p->n), p->k) > 1;
     double us = roofline_us(p, model, 1.05, 1);
-    // The 16-bit kernels hide a part of their start behind a few megabytes.
-    double hidden_us =
-        is_gemm && type_bits(p->operands[SLOT_A].type) == 16 ? fmin((us - model->launch_us) / 2, 0.7) : 0;
+    // The 16-bit kernels start faster with a short k, and hide a part of their start behind a few megabytes.
+    double hidden_us = p->k < 256 && p->batches == 1 ? 1.2 : fmin((us - model->launch_us) / 2, 0.7);
+    if (!is_gemm || type_bits(p->operands[SLOT_A].type) != 16) hidden_us = 0;
     return (is_gemm ? GEMM_START_US : LEAST_START_US) - hidden_us + us;
 }
 

@@ -293,6 +293,18 @@ static int64_t blocks_for_each_processor(const chunking *c, chunk_times times, i
     return setting_or(c->settings, CHUNK_RESIDENT, takes_turns ? waves * resident : resident);
 }
 
+// Long sums do. So do outputs with many long rows, for longer pieces of each, and matrices with lines so long
+// that a usual chunk would have too few for its warps.
+static bool wants_large_chunks(const chunking *c) {
+    const problem *p = c->problem;
+    if (c->bytes < SMALL_PROBLEM_BYTES || is_map(c)) return false;
+    if (c->cuts_k) return true;
+    int64_t short_side = smaller(p->m, p->n);
+    if (p->batches > 1 || short_side > NARROW || short_side < 8) return false;
+    if (c->element_bytes == UNIT_BYTES) return (short_side + p->k) * UNIT_BYTES > PRODUCT_CHUNK_BYTES / 32;
+    return c->element_bytes <= 4 && p->m >= 48 && p->n > 1024;
+}
+
 const char *plan_chunks(const problem *core, const device_model *model, bool cuts_k, offer *o,
                         bandwidth_plan *plan) {
     chunk_job *job = &plan->job.chunks;
@@ -304,12 +316,8 @@ const char *plan_chunks(const problem *core, const device_model *model, bool cut
                   0,
                   problem_bytes(core),
                   job};
-    bool is_long_sum = cuts_k && c.bytes >= SMALL_PROBLEM_BYTES;
-    // Larger chunks give many rows of D longer pieces.
-    bool has_many_rows = !cuts_k && !is_map(&c) && c.element_bytes <= 4 && core->m >= 48 &&
-                         core->m <= NARROW && c.bytes >= SMALL_PROBLEM_BYTES && core->n > 1024;
     c.threads = (int)setting_or(c.settings, CHUNK_THREADS,
-                                is_long_sum || has_many_rows ? MAX_BLOCK_THREADS : USUAL_THREADS);
+                                wants_large_chunks(&c) ? MAX_BLOCK_THREADS : USUAL_THREADS);
     shared_bytes used = {0};
     const char *why = cut_with_enough_threads(&c, &used);
     if (why) return why;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    MOST_GEMV_SLICES = 4096,
     LONGEST_PIECE_UNITS = 1 << 14,
     RESIDENT_BLOCKS = 4,
     ROUND_BYTES = MAX_BLOCK_THREADS * LINES_AT_ONCE * UNIT_BYTES
@@ -13,8 +14,11 @@ enum {
 
 enum { SETTING_AHEAD, SETTING_WIDTH, SETTING_SLICES, SETTING_MAIL };
 static const setting_spec OUTER_SETTINGS[] = {AHEAD_SPEC, {0}};
-static const setting_spec GEMV_SETTINGS[] = {
-    AHEAD_SPEC, {"width", 2, MAX_BLOCK_THREADS, NULL}, {"slices", 1, 4096, NULL}, {"mail", 0, 1, NULL}, {0}};
+static const setting_spec GEMV_SETTINGS[] = {AHEAD_SPEC,
+                                             {"width", 2, MAX_BLOCK_THREADS, NULL},
+                                             {"slices", 1, MOST_GEMV_SLICES, NULL},
+                                             {"mail", 0, 1, NULL},
+                                             {0}};
 
 // What the job says of a matrix whose lines are dense, and `stride` elements apart.
 static line_job lines_of(const problem *p, const operand *o, int64_t lines, int64_t length, int64_t stride) {
@@ -111,6 +115,8 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
     // Short pieces of a line stream more slowly, and the vector is read again for each box.
     double waste = cut->width < job->line_units ? (0.6 + 0.57 * job->is_shifted) / cut->width : 0;
     if (t->is_along) waste += 0.05 * t->increment / cut->box_outputs;
+    // Blocks that run for long drift apart, and then no longer find each other's vector in the cache.
+    if (t->is_along && cut->boxes > 1) waste += t->increment / cut->box_outputs * fmin(rounds / 2000, 0.5);
     double moving_us = t->moving_us * (1.02 + waste);
     double issuing_us = ceil(blocks / model->processors) * rounds * cut->width * cut->height /
                         MAX_BLOCK_THREADS *
@@ -134,8 +140,9 @@ static gemv_cut best_cut(const gemv_task *t, const settings *s) {
             t->is_along ? cut_along(t->job, (int)width) : cut_across(t->job, (int)width, t->unit_elements);
         int64_t filling = resident / (cut.boxes * t->batches);
         // None, as many as the mail takes, one wave of blocks, and enough waves to even out their ends.
-        int64_t choices[] = {1, smaller(filling, MOST_LETTERS / letters_for_slice(t, &cut)), filling,
-                             filling ? 4 * filling : 4 * resident / (cut.boxes * t->batches)};
+        int64_t choices[] = {
+            1, smaller(filling, MOST_LETTERS / letters_for_slice(t, &cut)), filling,
+            smaller(larger(4 * resident / (cut.boxes * t->batches), cut.rounds / 64), MOST_GEMV_SLICES)};
         for (size_t i = 0; i < COUNT_OF(choices); i++) {
             if (i && (choices[i] <= cut.slices || setting_given(s, SETTING_SLICES))) continue;
             int64_t most = i == 1 && t->may_mail ? cut.rounds : smaller(cut.rounds, t->most_slices);

@@ -13,8 +13,10 @@ enum {
     LONGEST_SLICE = 1 << 30,
 };
 
-enum { SETTING_SLICES, SETTING_TURN };
-static const setting_spec SETTINGS[] = {{"slices", 1, 1 << 16, NULL}, {"turn", 0, 1, NULL}, {0}};
+enum { SETTING_AHEAD, SETTING_SLICES, SETTING_TURN };
+static const setting_choice STEPS[] = {{"0", 0}, {"2", 2}, {"4", 4}, {"8", 8}, {"16", 16}, {NULL, 0}};
+static const setting_spec SETTINGS[] = {
+    {"ahead", 0, 0, STEPS}, {"slices", 1, 1 << 16, NULL}, {"turn", 0, 1, NULL}, {0}};
 
 static const char *warp_needs(const problem *p, const device_model *model, int fit, needs *n) {
     (void)fit;
@@ -55,7 +57,8 @@ static double warps_us(const problem *p, const device_model *model, const warp_j
     double busy_us = blended_us(flops / model->flops_per_us[RATE_F64] / 0.7,
                                 1.15 * problem_bytes(p) / model->bytes_per_us, waiting_us);
     double combining_us = COMBINE_US + 2 * slices * (double)job->slice_bytes / model->bytes_per_us;
-    return model->launch_us + busy_us + (slices > 1 ? combining_us : 0);
+    busy_us *= p->operands[SLOT_A].type == WEFT_C32 ? 1.3 : slices > 1 ? 1.2 : p->batches > 1 ? 0.92 : 1.05;
+    return model->launch_us + 2 + busy_us + (slices > 1 ? combining_us : 0);
 }
 
 static const char *plan_warps(const problem *p, const device_model *model, offer *o, bandwidth_plan *plan) {
@@ -65,9 +68,10 @@ static const char *plan_warps(const problem *p, const device_model *model, offer
         larger(p->m, p->n) > NARROW ? p->n > p->m : padded_outputs(p->n, p->m) < padded_outputs(p->m, p->n);
     turns = setting_or(&o->settings, SETTING_TURN, turns);
     warp_job *job = &plan->job.warps;
-    *job = (warp_job){.rows = side_of(p, turns ? SLOT_B : SLOT_A, TILE_HEIGHT),
-                      .cols = side_of(p, turns ? SLOT_A : SLOT_B, WARP_TILE_BLOCKS * WARP_ROWS),
-                      .slicing = {.is_plain = true}};
+    *job = (warp_job){
+        .rows = side_of(p, turns ? SLOT_B : SLOT_A, TILE_HEIGHT),
+        .cols = side_of(p, turns ? SLOT_A : SLOT_B, WARP_TILE_BLOCKS * WARP_ROWS),
+        .slicing = {.is_plain = true, .early_rounds = (int16_t)setting_or(&o->settings, SETTING_AHEAD, 4)}};
     int64_t tiles = p->batches * job->rows.tiles * job->cols.tiles;
     int64_t resident = (int64_t)model->processors * WARP_KERNEL_BLOCKS * BLOCK_WARPS;
     int64_t slice_bytes = bytes_of(p->operands[SLOT_A].type, p->batches * p->m * p->n);

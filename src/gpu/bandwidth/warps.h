@@ -9,7 +9,7 @@
 
 #if HAS_WIDE_SUMS && IS_COMPLEX
 
-enum { STEP_TERMS = WARP_TERMS(ELEMENT), STEPS_AHEAD = 8 };
+enum { STEP_TERMS = WARP_TERMS(ELEMENT) };
 
 // Where a thread's next terms are: one in each of its tile's blocks of 8 lines. Lines past the end repeat the
 // last one.
@@ -39,20 +39,23 @@ INLINE term_cursor<BLOCKS> cursor_of(const problem *p, const warp_side *side, in
     return cursor;
 }
 
-template <int BLOCKS> INLINE void prefetch_step(const term_cursor<BLOCKS> *cursor, int steps_ahead) {
+// `left` counts the terms from the thread's own to the end. Several steps at a time make longer pieces of
+// each line, which memory serves faster.
+template <int BLOCKS>
+INLINE void prefetch_steps(const term_cursor<BLOCKS> *cursor, int first, int end, int left) {
     if (!cursor->prefetches) return;
-    UNROLLED for (int i = 0; i < BLOCKS; i++) {
-        if (i < cursor->blocks) prefetch(cursor->addresses[i] + steps_ahead * cursor->step);
+    ROLLED for (int step = first; step < end && step * STEP_TERMS < left; step++) {
+        UNROLLED for (int i = 0; i < BLOCKS; i++) {
+            if (i < cursor->blocks) prefetch(cursor->addresses[i] + step * cursor->step);
+        }
     }
 }
 
-// `left` counts the terms from the thread's own to the end.
 template <int BLOCKS> INLINE void load_step(term_cursor<BLOCKS> *cursor, int left, number terms[BLOCKS]) {
     UNROLLED for (int i = 0; i < BLOCKS; i++) {
         terms[i] = make_number(0, 0);
         if ((left > 0) & (i < cursor->blocks)) terms[i] = value_of(GLOBAL(element, cursor->addresses[i]));
     }
-    if (left > STEPS_AHEAD * STEP_TERMS) prefetch_step(cursor, STEPS_AHEAD);
     UNROLLED for (int i = 0; i < BLOCKS; i++) cursor->addresses[i] += cursor->step;
 }
 
@@ -101,17 +104,19 @@ INLINE void multiply_by_warps(const problem *p, const warp_job *job) {
     int terms = (int)larger(smaller(p->k - first, job->slice_terms), 0), left = terms - own_term;
     auto rows = cursor_of<2>(p, &job->rows, batch, down, first + own_term, across == 0);
     auto cols = cursor_of<WARP_TILE_BLOCKS>(p, &job->cols, batch, across, first + own_term, down == 0);
-    ROLLED for (int step = 1; step < STEPS_AHEAD && step * STEP_TERMS < left; step++) {
-        prefetch_step(&rows, step);
-        prefetch_step(&cols, step);
-    }
+    int ahead = job->slicing.early_rounds;
+    prefetch_steps(&rows, 0, ahead + 1, left), prefetch_steps(&cols, 0, ahead + 1, left);
     wait_for_earlier_kernels<sizeof *job>(p, &job->slicing);
     if (!terms) return;
 
     wide_sums sums[WARP_TILE_BLOCKS] = {};
     warp_step even, odd;
     load_step(&rows, left, even.rows), load_step(&cols, left, even.cols);
-    ROLLED for (; terms > 0; terms -= 2 * STEP_TERMS) {
+    ROLLED for (int step = 0; terms > 0; terms -= 2 * STEP_TERMS, step += 2) {
+        if (!(step & (ahead - 1))) {
+            prefetch_steps(&rows, ahead, 2 * ahead, left - STEP_TERMS);
+            prefetch_steps(&cols, ahead, 2 * ahead, left - STEP_TERMS);
+        }
         left -= STEP_TERMS;
         load_step(&rows, left, odd.rows), load_step(&cols, left, odd.cols);
         add_step(&rows, &cols, &even, sums);

@@ -71,6 +71,7 @@ static bool is_dense_map(const problem *p, const device_model *model) {
     if (!model->is_gpu || kind_of(p) != KIND_MAP || p->arithmetic != ARITHMETIC_F32 || p->triangle ||
         p->groups || p->invariant || !has_only(p, DENSE_SLOTS))
         return false;
+    if (p->heads > 1 || larger(p->batches, larger(p->m, p->n)) > INT32_MAX) return false;
     for (slot which = SLOT_A; which <= SLOT_Z; which++)
         if (!has_dense_rows(&p->operands[which])) return false;
     return p->batches * p->heads * p->m * output_cols(p) >= (int64_t)model->processors * DENSE_FROM_OUTPUTS &&

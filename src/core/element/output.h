@@ -70,6 +70,8 @@ INLINE void dense_item(const problem *p, const pass *s, int64_t item) {
     at.count = (int)smaller((output_cols(p) - at.col + INTERLEAVED - 1) / INTERLEAVED, STRIP);
     at.step = INTERLEAVED;
     if (at.count <= 0) return;
+    // The host sees to this, and the registers that it saves keep the strip out of local memory.
+    at.batch = (uint32_t)at.batch, at.head = 0, at.row = (uint32_t)at.row, at.col = (uint32_t)at.col;
     number y[STRIP];
     compute_y(p, s, at, false, true, y);
     store_y(p, at, y);

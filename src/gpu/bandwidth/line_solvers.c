@@ -142,7 +142,7 @@ static gemv_cut best_cut(const gemv_task *t, const settings *s) {
         // None, as many as the mail takes, one wave of blocks, and enough waves to even out their ends.
         int64_t choices[] = {
             1, smaller(filling, MOST_LETTERS / letters_for_slice(t, &cut)), filling,
-            smaller(larger(4 * resident / (cut.boxes * t->batches), cut.rounds / 64), MOST_GEMV_SLICES)};
+            smaller(larger(4 * resident / (cut.boxes * t->batches), cut.rounds / 32), MOST_GEMV_SLICES)};
         for (size_t i = 0; i < COUNT_OF(choices); i++) {
             if (i && (choices[i] <= cut.slices || setting_given(s, SETTING_SLICES))) continue;
             int64_t most = i == 1 && t->may_mail ? cut.rounds : smaller(cut.rounds, t->most_slices);
@@ -239,7 +239,7 @@ static const char *outer_needs(const problem *p, const device_model *model, int 
 static double outer_us(const problem *p, const device_model *model, const line_job *job, int64_t blocks) {
     bool splits = !has(p, SLOT_C) && operand_alignment(&p->operands[SLOT_D]) < 2 * SECTOR_BYTES;
     double lines = (double)(p->batches * job->lines);
-    double bytes = problem_bytes(p) * (splits ? 1.3 : 1.07) + lines * (splits            ? 250
+    double bytes = problem_bytes(p) * (splits ? 1.1 : 1.07) + lines * (splits            ? 250
                                                                        : job->is_shifted ? 100
                                                                                          : 20);
     double waiting_us = 1.35 * (double)blocks / (model->processors * RESIDENT_BLOCKS);

@@ -14,7 +14,7 @@ enum {
 };
 
 enum { SETTING_AHEAD, SETTING_SLICES, SETTING_TURN };
-static const setting_choice STEPS[] = {{"0", 0}, {"2", 2}, {"4", 4}, {"8", 8}, {"16", 16}, {NULL, 0}};
+static const setting_choice STEPS[] = {{"0", 0}, {"2", 2}, {"4", 4}, {NULL, 0}};
 static const setting_spec SETTINGS[] = {
     {"ahead", 0, 0, STEPS}, {"slices", 1, 1 << 16, NULL}, {"turn", 0, 1, NULL}, {0}};
 
@@ -48,6 +48,13 @@ static double padded_outputs(int64_t rows, int64_t cols) {
     return (double)round_up(rows, TILE_HEIGHT) * (double)round_up(cols, WARP_ROWS);
 }
 
+// Thousands of lines are read at once, in pieces too short for memory. Prefetching them makes it worse.
+static bool is_scattered_sum(const problem *p, const warp_job *job) {
+    return job->slicing.slices > 1 && p->operands[SLOT_A].col_stride == 1 &&
+           p->operands[SLOT_B].row_stride == 1;
+}
+
+// The factors are fitted to 150 problems on an H100, which they predict to within about 15%.
 static double warps_us(const problem *p, const device_model *model, const warp_job *job) {
     double slices = job->slicing.slices, terms = (double)round_up(p->k, WARP_TERMS(WEFT_C64));
     double flops = 8 * (double)p->batches * padded_outputs(job->rows.lines, job->cols.lines) * terms;
@@ -57,7 +64,11 @@ static double warps_us(const problem *p, const device_model *model, const warp_j
     double busy_us = blended_us(flops / model->flops_per_us[RATE_F64] / 0.7,
                                 1.15 * problem_bytes(p) / model->bytes_per_us, waiting_us);
     double combining_us = COMBINE_US + 2 * slices * (double)job->slice_bytes / model->bytes_per_us;
-    busy_us *= p->operands[SLOT_A].type == WEFT_C32 ? 1.3 : slices > 1 ? 1.2 : p->batches > 1 ? 0.92 : 1.05;
+    busy_us *= p->operands[SLOT_A].type == WEFT_C32 ? 1.3
+               : is_scattered_sum(p, job)           ? 1.25
+               : slices > 1                         ? 1.03
+               : p->batches > 1                     ? 0.92
+                                                    : 1.05;
     return model->launch_us + 2 + busy_us + (slices > 1 ? combining_us : 0);
 }
 
@@ -68,10 +79,9 @@ static const char *plan_warps(const problem *p, const device_model *model, offer
         larger(p->m, p->n) > NARROW ? p->n > p->m : padded_outputs(p->n, p->m) < padded_outputs(p->m, p->n);
     turns = setting_or(&o->settings, SETTING_TURN, turns);
     warp_job *job = &plan->job.warps;
-    *job = (warp_job){
-        .rows = side_of(p, turns ? SLOT_B : SLOT_A, TILE_HEIGHT),
-        .cols = side_of(p, turns ? SLOT_A : SLOT_B, WARP_TILE_BLOCKS * WARP_ROWS),
-        .slicing = {.is_plain = true, .early_rounds = (int16_t)setting_or(&o->settings, SETTING_AHEAD, 4)}};
+    *job = (warp_job){.rows = side_of(p, turns ? SLOT_B : SLOT_A, TILE_HEIGHT),
+                      .cols = side_of(p, turns ? SLOT_A : SLOT_B, WARP_TILE_BLOCKS * WARP_ROWS),
+                      .slicing = {.is_plain = true}};
     int64_t tiles = p->batches * job->rows.tiles * job->cols.tiles;
     int64_t resident = (int64_t)model->processors * WARP_KERNEL_BLOCKS * BLOCK_WARPS;
     int64_t slice_bytes = bytes_of(p->operands[SLOT_A].type, p->batches * p->m * p->n);
@@ -82,6 +92,8 @@ static const char *plan_warps(const problem *p, const device_model *model, offer
     int64_t slices = pieces(p->k, job->slice_terms), blocks = pieces(tiles * slices, BLOCK_WARPS);
     if (blocks > MOST_BLOCKS || job->slice_terms > LONGEST_SLICE) return "it is too large for one launch";
     job->slicing.slices = (int32_t)slices, job->slice_bytes = slice_bytes;
+    job->slicing.early_rounds =
+        (int16_t)setting_or(&o->settings, SETTING_AHEAD, is_scattered_sum(p, job) ? 0 : 2);
     operand partials = dense_operand(p->operands[SLOT_A].type, 0, problem_extents(p, SLOT_D), p->n);
     operand d = slices > 1 ? partials : p->operands[SLOT_D];
     job->batch_step = bytes_of(d.type, 1) * d.batch_stride;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    NARROWEST = 4,
     MOST_GEMV_SLICES = 4096,
     LONGEST_PIECE_UNITS = 1 << 14,
     RESIDENT_BLOCKS = 4,
@@ -135,7 +136,7 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
 static gemv_cut best_cut(const gemv_task *t, const settings *s) {
     gemv_cut best = {.us = INFINITY};
     int64_t resident = (int64_t)t->model->processors * RESIDENT_BLOCKS * 19 / 20;
-    for (int64_t width = setting_or(s, SETTING_WIDTH, 4); width <= MAX_BLOCK_THREADS; width *= 2) {
+    for (int64_t width = setting_or(s, SETTING_WIDTH, NARROWEST); width <= MAX_BLOCK_THREADS; width *= 2) {
         gemv_cut cut =
             t->is_along ? cut_along(t->job, (int)width) : cut_across(t->job, (int)width, t->unit_elements);
         int64_t filling = resident / (cut.boxes * t->batches);
@@ -209,10 +210,26 @@ static weft_status gemv_prepare(const queue *q, const problem *core, offer *o, v
     return bandwidth_prepare(q, core, plan_gemv, 1U << SETTING_WIDTH | 1U << SETTING_SLICES, o, state);
 }
 
+// Each width, with its best slices.
+static int gemv_variants(const queue *q, const problem *core, const offer *base, offer *variants,
+                         int capacity) {
+    int count = 0;
+    if (setting_given(&base->settings, SETTING_WIDTH)) return 0;
+    for (int width = NARROWEST; width <= MAX_BLOCK_THREADS && count < capacity; width *= 2) {
+        bandwidth_plan plan = {0};
+        variants[count] = *base;
+        setting_set(&variants[count].settings, SETTING_WIDTH, width);
+        count += !plan_gemv(core, &q->device->model, &variants[count], &plan);
+        if (width >= plan.job.lines.line_units) break;
+    }
+    return count;
+}
+
 const solver matrix_vector_solver = {.name = "matrix-vector",
                                      .settings = GEMV_SETTINGS,
                                      .needs = gemv_needs,
                                      .estimate = gemv_estimate,
+                                     .variants = gemv_variants,
                                      .prepare = gemv_prepare,
                                      .run = bandwidth_run,
                                      .release = bandwidth_release};

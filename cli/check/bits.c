@@ -175,6 +175,7 @@ void check_invariance(checker *c) {
         {"bf16", "layout=nt out=f32 groups=5", 1544, 1032},
         {"f16", "groups=40 act=swiglu bias.axes=batch,cols", 528, 200},
         {"e4m3", "layout=nt out=f32 scales=block groups=3", 1280, 1024},
+        {"f32", "groups=7 bias.axes=batch,cols act=relu", 136, 264},
         {"f32", "layout=nt", 264, 1000},
         {"f32", "layout=tn bias.axes=rows act=gelu_tanh beta=2", 131, 301},
         {"f32", "d.order=t bias", 70, 90},

@@ -133,6 +133,8 @@ static const row GROUPS[] = {
     {NORMAL, "matmul bf16 60x64x64 layout=nt groups=4 out=e4m3 computed scale_d.block=1x32"},
     {UNDER_LIMITS | NORMAL, "matmul {bf16|f32} 190x48x41 layout={nt|tn} groups=5 {|act=swiglu save_z bias.axes=batch,cols|out=f32 amax.axes=batch|out=e4m3 computed scale_d.block=1x16}"},
     {UNDER_LIMITS | BAD_OFFSETS, "matmul bf16 190x48x41 groups=5 act=swiglu save_z"},
+    {NORMAL, "matmul {f16|f32|f64|c32|c64} {200x65x33|129x63x9} layout={nn|tt} groups={1|3}"},
+    {NORMAL, "matmul {c32 70x66x20 a.conj|c64 70x66x20 b.conj a.align=8|f32 70x66x40 a.inc=-2 b.ld=-70} groups=3 beta=2"},
     {BAD_OFFSETS, "matmul {bf16|f32} {90x40x48|33x8x8} groups={1|2|7} offsets.type={i32|i64}"},
     {0},
 };

@@ -29,6 +29,7 @@ typedef enum bandwidth_kernel {
     KERNEL_VECTOR_MAP,
     KERNEL_VECTOR_REDUCE,
     KERNEL_VECTOR_COMBINE,
+    KERNEL_GROUP_PRODUCT,
     BANDWIDTH_KERNELS
 } bandwidth_kernel;
 

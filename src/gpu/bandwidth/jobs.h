@@ -106,6 +106,19 @@ INLINE int combined_outputs(int slices) {
     return slices > 256 ? 4 : slices > 64 ? 8 : slices > 16 ? 32 : 128;
 }
 
+// ---- Groups: square tiles of runs of rows ----
+
+// A step has this many bytes of each line, in the arithmetic's type. Its terms lie a pitch apart in shared
+// memory.
+enum { GROUP_TILE = 64, GROUP_PITCH = GROUP_TILE + 4, GROUP_STEP_BYTES = 128 };
+enum { GROUP_SIDE_BYTES = GROUP_PITCH * GROUP_STEP_BYTES };
+
+typedef struct group_job {
+    struct slicing slicing;
+    uint64_t fault_address;
+    int64_t tiles, tile_columns;
+} group_job;
+
 // ---- Lines: the rows or the columns of a matrix, whichever are dense ----
 
 enum { LINES_AT_ONCE = 4 };

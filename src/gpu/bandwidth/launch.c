@@ -88,8 +88,8 @@ const char *plan_combining(const problem *core, bandwidth_plan *plan, estimate *
 
 static weft_status load(gpu_device *gpu, weft_type type, kernel_launch *launch) {
     static const char *const NAMES[BANDWIDTH_KERNELS] = {
-        "chunk_product", "chunk_fused",  "chunk_sum",  "chunk_combine", "lines_along",   "lines_across",
-        "lines_outer",   "warp_product", "vector_map", "vector_reduce", "vector_combine"};
+        "chunk_product", "chunk_fused",  "chunk_sum",  "chunk_combine", "lines_along",    "lines_across",
+        "lines_outer",   "warp_product", "vector_map", "vector_reduce", "vector_combine", "group_product"};
     _Atomic(void *) *known = &gpu->bandwidth[type - WEFT_F16][launch->kernel];
     launch->loaded.function = *known;
     launch->loaded.architecture = gpu->portable_architecture;

@@ -61,6 +61,7 @@ typedef struct bandwidth_plan {
     union {
         slicing slicing;
         chunk_job chunks;
+        group_job groups;
         line_job lines;
         warp_job warps;
         vector_job vector;

@@ -18,9 +18,11 @@ extern const solver warp_product_solver;
 extern const solver vector_map_solver;
 // dot, nrm2, asum and iamax.
 extern const solver vector_reduce_solver;
+// Groups, where the card has no kernel of its own for their type.
+extern const solver group_product_solver;
 
 #define BANDWIDTH_SOLVERS                                                                                    \
     &chunk_product_solver, &chunk_sum_solver, &matrix_vector_solver, &outer_product_solver,                  \
-        &warp_product_solver, &vector_map_solver, &vector_reduce_solver
+        &warp_product_solver, &vector_map_solver, &vector_reduce_solver, &group_product_solver
 
 #endif

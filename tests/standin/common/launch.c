@@ -28,6 +28,7 @@ typedef struct bandwidth_launch {
     union {
         slicing slicing;
         chunk_job chunks;
+        group_job groups;
         line_job lines;
         warp_job warps;
         vector_job vector;
@@ -41,6 +42,7 @@ kernel *new_kernel(const char *name) {
     made->on_host = dlsym(RTLD_DEFAULT, name);
     made->job = strstr(name, "chunk_combine") ? JOB_SLICING
                 : strstr(name, "chunk_")      ? JOB_CHUNKS
+                : strstr(name, "group_")      ? JOB_GROUPS
                 : strstr(name, "lines_")      ? JOB_LINES
                 : strstr(name, "warp_")       ? JOB_WARPS
                 : strstr(name, "vector_")     ? JOB_VECTOR
@@ -76,6 +78,7 @@ static void run_bandwidth_thread(const void *data) {
     const bandwidth_launch *l = data;
     if (l->kind == JOB_SLICING) ((void (*)(problem, slicing))l->run)(l->problem, l->job.slicing);
     if (l->kind == JOB_CHUNKS) ((void (*)(problem, chunk_job))l->run)(l->problem, l->job.chunks);
+    if (l->kind == JOB_GROUPS) ((void (*)(problem, group_job))l->run)(l->problem, l->job.groups);
     if (l->kind == JOB_LINES) ((void (*)(problem, line_job))l->run)(l->problem, l->job.lines);
     if (l->kind == JOB_WARPS) ((void (*)(problem, warp_job))l->run)(l->problem, l->job.warps);
     if (l->kind == JOB_VECTOR) ((void (*)(problem, vector_job))l->run)(l->problem, l->job.vector);
@@ -84,6 +87,7 @@ static void run_bandwidth_thread(const void *data) {
 static void run_bandwidth(const void *data) {
     bandwidth_launch l = *(const bandwidth_launch *)data;
     translate_operands(&l.problem);
+    if (l.kind == JOB_GROUPS) translate_in_place(&l.job.groups.fault_address, "a kernel's fault flag");
     translate_in_place(&l.job.slicing.partials, "a kernel's partial results");
     gridDim = l.grid;
     blockDim = l.block;
@@ -113,11 +117,10 @@ int launch_kernel(const kernel *launched, launch_axes grid, launch_axes block, u
     REQUIRE(threads == block.x && grid.z == 1, "an axis that weft's portable kernels don't use");
     counts.general_launches++;
     if (launched->job != JOB_PASS) {
-        static const size_t JOB_BYTES[] = {[JOB_SLICING] = sizeof(slicing),
-                                           [JOB_CHUNKS] = sizeof(chunk_job),
-                                           [JOB_LINES] = sizeof(line_job),
-                                           [JOB_WARPS] = sizeof(warp_job),
-                                           [JOB_VECTOR] = sizeof(vector_job)};
+        static const size_t JOB_BYTES[] = {
+            [JOB_SLICING] = sizeof(slicing),  [JOB_CHUNKS] = sizeof(chunk_job),
+            [JOB_GROUPS] = sizeof(group_job), [JOB_LINES] = sizeof(line_job),
+            [JOB_WARPS] = sizeof(warp_job),   [JOB_VECTOR] = sizeof(vector_job)};
         bandwidth_launch l = {
             launched->on_host, launched->job, grid, block, shared_bytes, .problem = *(problem *)arguments[0]};
         memcpy(&l.job, arguments[1], JOB_BYTES[launched->job]);

@@ -6,7 +6,15 @@
 #include "common/thread_index.h"
 
 // The type of the argument that follows the problem.
-typedef enum job_kind { JOB_PASS, JOB_SLICING, JOB_CHUNKS, JOB_LINES, JOB_WARPS, JOB_VECTOR } job_kind;
+typedef enum job_kind {
+    JOB_PASS,
+    JOB_SLICING,
+    JOB_CHUNKS,
+    JOB_GROUPS,
+    JOB_LINES,
+    JOB_WARPS,
+    JOB_VECTOR
+} job_kind;
 
 typedef struct kernel {
     object base;

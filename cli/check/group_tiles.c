@@ -23,6 +23,7 @@ static const struct {
                   "beta=1 c_is_d offsets.type=i64|d.order=t b.axes=rows,cols offsets.inc=-2}"},
     {DATA_INTEGERS, "matmul {e4m3 70x63x129 out=f32|i8 300x257x144 out=i32} layout={nn|nt|tn} groups=5"},
     {DATA_NORMAL, "matmul e4m3 200x272x272 layout=nt groups=4 {out=bf16 scales=block act=swiglu|out=bf16 scales=row bias.axes=batch,cols|"
+                  "out=e4m3 scales=block act=swiglu computed scale_d.block=1x128|out=e5m2 computed scale_d.block=1x128|"
                   "out=e4m3 scale_a.axes=batch scale_b.axes=batch scale_d.axes=batch amax.axes=batch}"},
     {DATA_SPECIAL, "matmul bf16 {150x136x72 layout=nt|147x131x69 layout=tn} groups=6"},
     {DATA_BAD_OFFSETS, "matmul bf16 300x24x{8|9} groups={1|3 offsets.type=i64|200}"},

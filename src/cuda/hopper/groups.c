@@ -36,6 +36,7 @@ static const char *state_needs(const problem *p, const device_model *model, int 
     bool turns_a = fit >> SLOT_A & 1 && runs_down_columns(&p->operands[SLOT_A]);
     const char *declined =
         (has_bytes(p) ? hopper_eight_needs : hopper_half_needs)(p, model, fit & ~(turns_a << SLOT_A), n);
+    if (!declined && has_bytes(p)) n->epilogue |= hopper_eight_computes_scales(p);
     n->groups = true;
     if (turns_a) n->operands[SLOT_A].order = ORDER_ROWS;
     return declined;
@@ -69,6 +70,7 @@ static bool plan_feed(const problem *p, const device_model *model, hopper_groups
                       hopper_feed *feed) {
     if (most_tiles(p, shape) > 0x1p30 || p->groups > 1 << 30) return false;
     if (has_bytes(p) && shape.is_shifted) return false;
+    if (p->computes_scale_d && shape.columns != 2 * HOPPER_COMPUTED_BLOCK) return false;
     // Most groups are then one tile high.
     bool reads_b_once = p->m <= WARPGROUP_ROWS * p->groups && p->operands[SLOT_B].batch_stride;
     const hopper_side_request sides[] = {{.operand = SLOT_A,
@@ -119,8 +121,8 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     if (o->settings.values[COUNTER])
         TRY(cuda_load_kernel(cuda_of(q), &counter, "weft_hopper_groups_reset", 0, &reset));
     char name[48];
-    (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%d", has_bytes(core) ? 8 : 16,
-                   (int)o->settings.values[TILE]);
+    (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%s%d", has_bytes(core) ? 8 : 16,
+                   core->computes_scale_d ? "computing_" : "", (int)o->settings.values[TILE]);
     TRY(has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
                         : hopper_half_load(q, &halves, name, o, state));
     ((hopper_half_kernels *)*state)->reset = reset;

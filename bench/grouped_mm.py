@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 import torch
-
 import weft
 
 SPELLING = re.compile(r"matmul bf16 (\d+)x(\d+)x(\d+)( layout=nt)? groups=(\d+)")
@@ -64,7 +63,10 @@ def compare(problem):
     for result in results:
         torch.testing.assert_close(result, expected, rtol=2**-7, atol=k * 2**-16)
     of_torch, with_out, without = (microseconds(call, sets) for call in calls)
-    print(f"{problem}: torch {of_torch:.0f} us, weft {with_out:.0f} us, {without:.0f} us without out", flush=True)
+    print(
+        f"{problem}: torch {of_torch:.0f} us, weft {with_out:.0f} us, {without:.0f} us without out",
+        flush=True,
+    )
     return of_torch / with_out, of_torch / without
 
 

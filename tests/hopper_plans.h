@@ -11,9 +11,11 @@
 #include "plan/planner.h"
 #include "support.h"
 
-static const solver *const SOLVERS[] = {&cublaslt_solver,       &hopper_f32_solver,    &hopper_16_solver,
-                                        &hopper_8_solver,       &hopper_groups_solver, &hopper_decode_solver,
-                                        &hopper_strided_solver, &general_solver,       NULL};
+static const solver *const SOLVERS[] = {&cublaslt_solver,      &hopper_f32_solver,
+                                        &hopper_16_solver,     &hopper_8_solver,
+                                        &hopper_groups_solver, &hopper_groups_turned_solver,
+                                        &hopper_decode_solver, &hopper_strided_solver,
+                                        &general_solver,       NULL};
 static const cuda_card H100 = {"H100", 9, 0, 132, 1980000, 2619000, 5120, 80ULL << 30, 50 << 20};
 static const cuda_card A100 = {"A100", 8, 0, 108, 1410000, 1593000, 5120, 80ULL << 30, 40 << 20};
 

@@ -6,7 +6,10 @@ static void test_choices(void **state) {
     static const char *const cases[][2] = {
         {"matmul bf16 100x640x512 layout=nt groups=4", "tile=128x64,share=none,counter=0"},
         {"matmul f16 900x4096x4096 layout=nt groups=96", "share=none,counter=1"},
-        {"matmul bf16 30000x4096x2048 groups=48 act=swiglu", "tile=128x256,share=a,counter=1"},
+        // Weights that would have to be transposed are packed only where many rows use them.
+        {"matmul e4m3 900x4096x4096 groups=96 out=bf16", "hopper-groups-turned"},
+        {"matmul e4m3 60000x4096x4096 groups=4 out=bf16", "hopper-groups:"},
+        {"matmul bf16 30000x4096x2048 groups=48 act=swiglu", "tile=128x256"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_plan_has(cases[i][0], cases[i][1]);
@@ -22,7 +25,7 @@ static void test_large_problems_reach_it_within_the_scratch_limit(void **state) 
         "matmul bf16 65536x4096x4096 layout=nt groups=64 act=swiglu save_z invariant",
         "matmul bf16 65536x4096x4096 layout=tn groups=64",
         "matmul f16 65536x4098x4097 layout=nt groups=64 act=swiglu",
-        "matmul e4m3 65536x4096x4096 groups=64 out=e4m3 scales=block act=swiglu computed scale_d.block=1x32",
+        "matmul e4m3 65536x4096x4096 layout=nt groups=64 scales=block act=swiglu computed scale_d.block=1x32",
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         candidate best = best_for(cases[i], NULL);

@@ -4,8 +4,11 @@
 
 // clang-format off
 static const char *const FORMS[] = {
-    "hopper-groups:tile=128x256,share=a,counter=1",    "hopper-groups:tile=128x192,share=b,counter=0",
-    "hopper-groups:tile=128x64,share=none,counter=1,shift=0", "hopper-groups:tile=128x128,share=none,counter=0",
+    "hopper-groups:swap=0,tile=128x256,share=a,counter=1",     "hopper-groups:swap=0,tile=128x192,share=b,counter=0",
+    "hopper-groups:swap=0,tile=128x64,share=none,counter=1",   "hopper-groups:swap=0,tile=128x128,share=none,counter=0",
+    "hopper-groups:swap=1,tile=128x256,share=a,counter=1",
+    "hopper-groups:swap=0,tile=128x208,share=none,shift=0",
+    "hopper-groups-turned:rows=32", "hopper-groups-turned:rows=64", "hopper-groups-turned:rows=128",
 };
 
 static const struct {
@@ -25,6 +28,9 @@ static const struct {
     {DATA_NORMAL, "matmul e4m3 200x272x272 layout=nt groups=4 {out=bf16 scales=block act=swiglu|out=bf16 scales=row bias.axes=batch,cols|"
                   "out=e4m3 scales=block act=swiglu computed scale_d.block=1x128|out=e5m2 computed scale_d.block=1x128|"
                   "out=e4m3 scale_a.axes=batch scale_b.axes=batch scale_d.axes=batch amax.axes=batch}"},
+    {DATA_INTEGERS, "matmul e5m2 {17x16x16|33x144x129|300x272x272} groups={1|6} out=f32"},
+    {DATA_NORMAL, "matmul e4m3 200x272x272 groups=4 {out=bf16 scales=block|out=e4m3 scales=row bias.axes=batch,cols act=silu gate=even amax.axes=batch}"},
+    {DATA_BAD_OFFSETS, "matmul e4m3 300x32x16 groups={3|200} out=bf16"},
     {DATA_SPECIAL, "matmul bf16 {150x136x72 layout=nt|147x131x69 layout=tn} groups=6"},
     {DATA_BAD_OFFSETS, "matmul bf16 300x24x{8|9} groups={1|3 offsets.type=i64|200}"},
 };

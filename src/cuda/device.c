@@ -15,17 +15,9 @@
 enum { OLDEST_ARCHITECTURE = 75 };
 
 static const solver *const SOLVERS[] = {
-    &cublaslt_solver,
-    &cublas_solver,
-    &hopper_f32_solver,
-    &hopper_16_solver,
-    &hopper_8_solver,
-    &hopper_decode_solver,
-    &hopper_groups_solver,
-    &hopper_strided_solver,
-    BANDWIDTH_SOLVERS,
-    &general_solver,
-    NULL,
+    &cublaslt_solver,       &cublas_solver,        &hopper_f32_solver,    &hopper_16_solver,
+    &hopper_8_solver,       &hopper_decode_solver, &hopper_groups_solver, &hopper_groups_turned_solver,
+    &hopper_strided_solver, BANDWIDTH_SOLVERS,     &general_solver,       NULL,
 };
 
 typedef struct loaded_kernel {

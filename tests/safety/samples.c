@@ -22,6 +22,7 @@ static const char *const PROBLEMS[][2] = {
     {"matmul e4m3 384x256x1024 layout=nt out=bf16 scales=block", "matmul e4m3 16x16x128 layout=nt out=bf16"},
     {"matmul e4m3 300x256x256 layout=nt out=bf16 scales=row groups=3 amax",
      "matmul e5m2 4x4x16 out=f16 amax"},
+    {"matmul e4m3 300x256x256 out=bf16 groups=9", "matmul e4m3 9x16x16 out=bf16 groups=3"},
     {"matmul i8 256x256x1024 layout=nt out=i32", "matmul i8 16x16x128 layout=nt out=i32"},
     {"matmul c32 256x192x320", "matmul c32 8x8x128"},
     {"matmul c64 192x128x256", "matmul c64 4x4x16"},

@@ -40,6 +40,7 @@ template <int N, class Products> struct DecodeBlock {
     const int warp = warp_index(), chunks = blockDim.x / WARPGROUP - 1;
     Corner corner;
     int slice, first_step, end_step, row, row_pairs;
+    int end_row = params.output.m, ragged_lines = -1;
 
     __device__ DecodeBlock(const Params &given) : params(given), memory(shared_memory<DecodeMemory>()) {
         uint32_t rest = blockIdx.x, head = blockIdx.z;
@@ -51,7 +52,14 @@ template <int N, class Products> struct DecodeBlock {
         first_step = slice * params.slice_steps;
         end_step = min(first_step + params.slice_steps, params.steps);
         row = blockIdx.y * N;
-        row_pairs = (min(N, params.output.m - row) + 1) / 2;
+        row_pairs = (min(N, end_row - row) + 1) / 2;
+    }
+
+    // Takes a tile of a group instead.
+    __device__ void move_to(int group, int first_row, int rows, int column) {
+        corner = {{column, first_row}, group, 0};
+        row = first_row, end_row = first_row + rows, ragged_lines = rows;
+        row_pairs = (rows + 1) / 2;
     }
 
     __device__ int slices() const {
@@ -87,7 +95,7 @@ template <int N, class Products> struct DecodeBlock {
     }
 
     __device__ void feed(const hopper_maps &maps) const {
-        Feeder feeder{stages, maps, warp};
+        Feeder feeder{stages, maps, warp, {}, ragged_lines};
         const bool has_weights = warp / 2 == HOPPER_LEFT, is_early = has_weights && params.loads_early;
         if (has_weights)
             Series(stages, maps, warp, corner)
@@ -141,7 +149,7 @@ template <int N, class Products> struct DecodeBlock {
         return matrix_start(o, corner.batch, corner.head) + in_row * o.row_stride + column * o.col_stride;
     }
     __device__ uint32_t load_addend(const operand &o, int in_row, int column) const {
-        return load_code(o, index_in(o, in_row, column), o.type && column >= 0 && in_row < params.output.m);
+        return load_code(o, index_in(o, in_row, column), o.type && column >= 0 && in_row < end_row);
     }
 
     // The block's pairs of rows are dealt out to each chunk's warps in turn.
@@ -164,7 +172,7 @@ template <int N, class Products> struct DecodeBlock {
         const int column = lane_index() & 2 ? share.columns[1] : share.columns[0];
         for_own_pairs([&](int, int first_row) {
             const int in_row = first_row + lane_index() % 2;
-            if (column >= 0 && in_row < params.output.m)
+            if (column >= 0 && in_row < end_row)
                 prefetch_value(params.output.c, index_in(params.output.c, in_row, column));
         });
     }
@@ -207,7 +215,7 @@ template <int N, class Products> struct DecodeBlock {
     __device__ void store_row(const Share &share, int in_row, float first, float second) const {
         const hopper_half_output &output = params.output;
         const operand &d = output.d;
-        if (in_row >= output.m || share.columns[0] < 0) return;
+        if (in_row >= end_row || share.columns[0] < 0) return;
         const int64_t index = index_in(d, in_row, column_of_d(share));
         if ((output.d_in_pieces | output.d_in_pairs) && !output.gate)
             return store_pair(d.type, address_of(d, index), {first, second});
@@ -287,7 +295,7 @@ template <int N, class Products> struct DecodeBlock {
         const bool is_inside = held(share.columns[0] >= 0);
         const float biases[] = {from_code(output.bias.type, share.biases[0]),
                                 from_code(output.bias.type, share.biases[1])};
-        int rows = kept(min(row + N, output.m) - first_row);
+        int rows = kept(min(row + N, end_row) - first_row);
         wait_for_sums();
 #pragma unroll 1
         for (; rows > 0; rows -= row_step, from += turn_bytes, to += row_step * row_bytes) {

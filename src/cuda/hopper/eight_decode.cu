@@ -2,6 +2,7 @@
 // run along k are transposed, and each step's sums are added up outside the tensor cores.
 #include "cuda/hopper/decode_block.cuh"
 #include "cuda/hopper/eight_steps.cuh"
+#include "cuda/hopper/groups_dealer.cuh"
 
 namespace hopper {
 
@@ -125,7 +126,7 @@ template <int N> struct EightDecode {
 
     template <class Block, class Ready>
     __device__ void feed(Feeder &feeder, const Block &block, Ready ready) const {
-        const ScaledTile tile = {block.corner, block.row, params.output.m,
+        const ScaledTile tile = {block.corner, block.row, block.end_row,
                                  block.corner.tiles[HOPPER_LEFT] * block.chunks};
         if (feeds_scales<HOPPER_RIGHT>(feeder))
             feed_scales<HOPPER_RIGHT, N, HOPPER_MAX_SIDE_SCALES>(feeder, params, tile, block.first_step,
@@ -159,8 +160,8 @@ template <int N> struct EightDecode {
         const auto load = [&](const hopper_scales &scales, int line, float &to) {
             if (scales.address) to = __ldca(scale_at(scales, block.corner.batch, block.corner.head, line));
         };
-        load(eight.a, row < params.output.m ? row : -1, scale_a);
-        load(eight.d, row < params.output.m ? row : -1, scale_d);
+        load(eight.a, row < block.end_row ? row : -1, scale_a);
+        load(eight.d, row < block.end_row ? row : -1, scale_d);
         load(eight.b, share.columns[0], scales_b[0]);
         load(eight.b, share.columns[1], scales_b[1]);
     }
@@ -213,7 +214,7 @@ template <int N> struct EightDecode {
 #pragma unroll
         for (int down = 0; down < 2; down++) {
             const int row = first_row + down;
-            const bool has_first = row < params.output.m && share.columns[0] >= 0,
+            const bool has_first = row < block.end_row && share.columns[0] >= 0,
                        has_second = has_first && !params.output.gate && share.columns[1] >= 0;
             float &first = y[down], &second = y[2 + down];
             if (eight.amax.type)
@@ -241,3 +242,23 @@ HOPPER_DECODE_KERNEL(weft_hopper_decode_bytes_16, EightDecode, 16, 80)
 HOPPER_DECODE_KERNEL(weft_hopper_decode_bytes_32, EightDecode, 32, 80)
 HOPPER_DECODE_KERNEL(weft_hopper_decode_bytes_64, EightDecode, 64, 128)
 HOPPER_DECODE_KERNEL(weft_hopper_decode_bytes_128, EightDecode, 128, 168)
+
+// The grid has a block for each tile that any offsets could make.
+#define HOPPER_TURNED_GROUPS_KERNEL(name, height, registers)                                                 \
+    extern "C" __global__ __maxnreg__(registers) void name(                                                  \
+        const __grid_constant__ hopper::EightDecode<height>::Params params,                                  \
+        const __grid_constant__ hopper_maps maps, const __grid_constant__ hopper_groups groups) {            \
+        using namespace hopper;                                                                              \
+        follow_previous_kernel();                                                                            \
+        GroupWindow window{groups};                                                                          \
+        if (blockIdx.x >= window.count_tiles()) return;                                                      \
+        const GroupTile tile = window.find(blockIdx.x);                                                      \
+        if (tile.rows <= 0) return;                                                                          \
+        DecodeBlock<height, EightDecode<height>> block(params);                                              \
+        block.move_to(tile.group, tile.row, tile.rows, tile.column);                                         \
+        block.run(maps);                                                                                     \
+    }
+
+HOPPER_TURNED_GROUPS_KERNEL(weft_hopper_groups_turned_32, 32, 80)
+HOPPER_TURNED_GROUPS_KERNEL(weft_hopper_groups_turned_64, 64, 128)
+HOPPER_TURNED_GROUPS_KERNEL(weft_hopper_groups_turned_128, 128, 168)

@@ -3,28 +3,49 @@
 
 #include "cuda/hopper/eight.h"
 #include "cuda/hopper/groups_estimate.h"
-#include "cuda/hopper/groups_params.h"
 #include "cuda/hopper/launch.h"
 #include "cuda/hopper/offers.h"
+#include "cuda/hopper/staging.h"
 
 #include <stdio.h>
 
-enum { TILE, SHARE, COUNTER, SHIFT };
+enum { SWAP, TILE, SHARE, COUNTER, SHIFT };
 enum { SHARE_NONE, SHARE_A, SHARE_B };
 
 enum {
-    BAND_ROWS = 16, // Running blocks then cover a near square of a long group.
+    BAND_ROWS = 2048, // Running blocks then cover a near square of a long group.
     WARPGROUP_ROWS = HOPPER_TILE_ROWS / 2,
+    FEWEST_STAGES = 4,
 };
 
-static const setting_choice TILES[] = {
-    {"128x256", 256}, {"128x192", 192}, {"128x128", 128}, {"128x64", 64}, {0}};
+static const setting_choice TILES[] = {{"128x256", 256}, {"128x240", 240}, {"128x224", 224}, {"128x208", 208},
+                                       {"128x192", 192}, {"128x128", 128}, {"128x64", 64},   {0}};
 static const setting_choice SHARES[] = {{"none", SHARE_NONE}, {"a", SHARE_A}, {"b", SHARE_B}, {0}};
-static const setting_spec SETTINGS[] = {{"tile", .choices = TILES},
-                                        {"share", .choices = SHARES},
-                                        {"counter", 0, 1, NULL},
-                                        {"shift", 0, 1, NULL},
-                                        {0}};
+static const setting_spec SETTINGS[] = {{"swap", 0, 1, NULL},         {"tile", .choices = TILES},
+                                        {"share", .choices = SHARES}, {"counter", 0, 1, NULL},
+                                        {"shift", 0, 1, NULL},        {0}};
+
+uint32_t hopper_most_group_tiles(const problem *core, hopper_group_tile tile) {
+    int64_t used = smaller(core->groups, core->m), tile_rows = (core->m - used) / tile.rows + used;
+    double tiles = (double)tile_rows * (double)divide_up(core->n, tile.columns);
+    return tiles > 0x1p30 || core->groups > 1 << 30 ? 0 : (uint32_t)tiles;
+}
+
+hopper_groups hopper_groups_of(const queue *q, const problem *core, hopper_group_tile tile) {
+    const operand *offsets = &core->operands[SLOT_OFFSETS];
+    return (hopper_groups){.offsets = offsets->address,
+                           .fault_address = q->device->fault_address,
+                           .offset_stride = offsets->col_stride * (type_bits(offsets->type) / 8),
+                           .rows_before = core->rows_before,
+                           .all_rows = core->rows_before + core->m + core->rows_after,
+                           .offsets_are_wide = offsets->type == WEFT_I64,
+                           .count = (int32_t)core->groups,
+                           .rows = (int32_t)core->m,
+                           .height = hopper_divisor_of((uint32_t)tile.rows),
+                           .grain_shift = __builtin_ctz((unsigned)tile.grain),
+                           .tile_columns = (uint32_t)divide_up(core->n, tile.columns),
+                           .band_rows = (uint32_t)(BAND_ROWS / tile.rows)};
+}
 
 static bool has_bytes(const problem *p) {
     return hopper_value_bytes(p) == 1;
@@ -49,38 +70,37 @@ static bool is_invariant(const problem *p, const device_model *model) {
 }
 
 static hopper_groups_shape shape_of(const int64_t *values) {
-    return (hopper_groups_shape){.columns = (int)values[TILE],
+    hopper_groups_shape shape = {.width = (int)values[TILE],
+                                 .is_swapped = values[SWAP],
                                  .shares_a = values[SHARE] == SHARE_A,
                                  .shares_b = values[SHARE] == SHARE_B,
                                  .is_shifted = values[SHIFT],
                                  .has_counter = values[COUNTER]};
+    shape.tile = shape.is_swapped
+                     ? (hopper_group_tile){shape.width, HOPPER_TILE_ROWS << shape.shares_a, HOPPER_TILE_GRAIN}
+                     : (hopper_group_tile){HOPPER_TILE_ROWS << shape.shares_b, shape.width << shape.shares_a,
+                                           WARPGROUP_ROWS << shape.shares_b};
+    return shape;
 }
 
-static int64_t tile_columns(const problem *p, hopper_groups_shape shape) {
-    return divide_up(p->n, shape.columns << shape.shares_a);
-}
-
-// Whatever the offsets are.
-static double most_tiles(const problem *p, hopper_groups_shape shape) {
-    int64_t tile_rows = p->m / (HOPPER_TILE_ROWS << shape.shares_b) + smaller(p->groups, p->m);
-    return (double)tile_rows * (double)tile_columns(p, shape);
+static bool has_kernel(const problem *p, hopper_groups_shape shape) {
+    if (p->computes_scale_d && shape.width != 2 * HOPPER_COMPUTED_BLOCK) return false;
+    if (shape.is_shifted && (has_bytes(p) || shape.width > HOPPER_NARROW_WIDTH)) return false;
+    if (shape.is_swapped) return !has_bytes(p) && shape.width == HOPPER_WIDEST && !shape.shares_b;
+    return shape.width % HOPPER_CHUNK == 0 || !(has_bytes(p) || p->gate);
 }
 
 static bool plan_feed(const problem *p, const device_model *model, hopper_groups_shape shape,
                       hopper_feed *feed) {
-    if (most_tiles(p, shape) > 0x1p30 || p->groups > 1 << 30) return false;
-    if (has_bytes(p) && shape.is_shifted) return false;
-    if (p->computes_scale_d && shape.columns != 2 * HOPPER_COMPUTED_BLOCK) return false;
-    // Most groups are then one tile high.
-    bool reads_b_once = p->m <= WARPGROUP_ROWS * p->groups && p->operands[SLOT_B].batch_stride;
-    const hopper_side_request sides[] = {{.operand = SLOT_A,
-                                          .width = HOPPER_TILE_ROWS,
-                                          .is_shared = shape.shares_a,
-                                          .is_shifted = shape.is_shifted},
-                                         {.operand = SLOT_B,
-                                          .width = shape.columns,
-                                          .is_shared = shape.shares_b,
-                                          .is_read_once = reads_b_once}};
+    if (!has_kernel(p, shape) || !hopper_most_group_tiles(p, shape.tile)) return false;
+    hopper_side_request sides[HOPPER_SIDES];
+    sides[shape.is_swapped] = (hopper_side_request){.operand = SLOT_A, .is_shared = shape.shares_a};
+    sides[!shape.is_swapped] =
+        (hopper_side_request){.operand = SLOT_B,
+                              .is_shared = shape.shares_b,
+                              .is_read_once = hopper_reads_weights_once(p, shape.tile)};
+    sides[HOPPER_LEFT].width = HOPPER_TILE_ROWS, sides[HOPPER_RIGHT].width = shape.width;
+    sides[HOPPER_LEFT].is_shifted = shape.is_shifted;
     return hopper_plan_feed(p, sides, feed) && model->processors > feed->stages.paired &&
            (!has_bytes(p) || hopper_plan_scales(p, sides, &feed->stages));
 }
@@ -94,12 +114,26 @@ static bool estimate_groups(const problem *p, const device_model *model, const i
     return true;
 }
 
+// The width that cuts n evenly into the fewest tiles, or pairs of them.
+static int64_t fitted_width(const problem *p, int pair) {
+    return round_up(divide_up(p->n, pair * divide_up(p->n, (int64_t)pair * HOPPER_WIDEST)),
+                    HOPPER_TILE_GRAIN);
+}
+
 static bool is_worth_trying(const problem *p, const device_model *model, const int64_t *values, int index) {
     (void)model;
-    if (!values[index]) return true;
-    if (index == SHARE)
-        return p->m > (values[SHARE] == SHARE_A ? WARPGROUP_ROWS : 2 * HOPPER_TILE_ROWS) * p->groups;
-    return index != SHIFT || hopper_is_unaligned(p, SLOT_A) || runs_down_columns(&p->operands[SLOT_A]);
+    int64_t value = values[index], mean_rows = p->m / p->groups;
+    if (!value) return index != SHARE || !values[SWAP];
+    switch (index) {
+    case SWAP: return !has_bytes(p) && mean_rows > HOPPER_TILE_ROWS;
+    case TILE:
+        if (values[SWAP]) return value == HOPPER_WIDEST;
+        return value % HOPPER_CHUNK == 0 ||
+               (mean_rows > HOPPER_WIDEST && (value == fitted_width(p, 1) || value == fitted_width(p, 2)));
+    case SHARE: return mean_rows > (value == SHARE_A ? WARPGROUP_ROWS : 2 * HOPPER_TILE_ROWS);
+    case SHIFT: return hopper_is_unaligned(p, SLOT_A) || runs_down_columns(&p->operands[SLOT_A]);
+    default: return true;
+    }
 }
 
 static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_groups, NULL};
@@ -120,29 +154,36 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     CUfunction reset = NULL;
     if (o->settings.values[COUNTER])
         TRY(cuda_load_kernel(cuda_of(q), &counter, "weft_hopper_groups_reset", 0, &reset));
+    int width = (int)o->settings.values[TILE];
     char name[48];
     (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%s%d", has_bytes(core) ? 8 : 16,
-                   core->computes_scale_d ? "computing_" : "", (int)o->settings.values[TILE]);
+                   core->computes_scale_d ? "computing_" : "",
+                   !has_bytes(core) && width > HOPPER_NARROW_WIDTH ? HOPPER_WIDEST : width);
     TRY(has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
                         : hopper_half_load(q, &halves, name, o, state));
     ((hopper_half_kernels *)*state)->reset = reset;
     return WEFT_OK;
 }
 
-static hopper_groups groups_of(const queue *q, const problem *core, hopper_groups_shape shape) {
-    const operand *offsets = &core->operands[SLOT_OFFSETS];
-    return (hopper_groups){.offsets = offsets->address,
-                           .fault_address = q->device->fault_address,
-                           .offset_stride = offsets->col_stride * (type_bits(offsets->type) / 8),
-                           .rows_before = core->rows_before,
-                           .all_rows = core->rows_before + core->m + core->rows_after,
-                           .offsets_are_wide = offsets->type == WEFT_I64,
-                           .count = (int32_t)core->groups,
-                           .rows = (int32_t)core->m,
-                           .height = hopper_divisor_of(HOPPER_TILE_ROWS << shape.shares_b),
-                           .grain_shift = __builtin_ctz(WARPGROUP_ROWS << shape.shares_b),
-                           .tile_columns = (uint32_t)tile_columns(core, shape),
-                           .band_rows = BAND_ROWS >> shape.shares_b};
+// The epilogue's staging, then the scales that it keeps, and then as many stages as fit. Gives the size of
+// all.
+static uint32_t share_memory(const problem *core, hopper_tile_params *params, hopper_eight *eight) {
+    hopper_stages *stages = &params->stages;
+    hopper_staging *staging = &params->output.staging;
+    int each = (int)hopper_bytes_for_each_stage(stages);
+    int room =
+        (HOPPER_MAX_SHARED_BYTES - HOPPER_TILE_FIXED_BYTES - FEWEST_STAGES * each) / HOPPER_FINISHING_WARPS;
+    if (!has_bytes(core))
+        *staging =
+            hopper_staging_of(&params->output, (hopper_staged_tile){stages->width, 0, stages->is_swapped},
+                              room & -HOPPER_SWIZZLE_BYTES);
+    uint32_t own = HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * (uint32_t)staging->bytes;
+    if (has_bytes(core) && hopper_kept_scale_bytes(core)) {
+        eight->kept_scales_offset = own;
+        own += hopper_kept_scale_bytes(core);
+    }
+    int64_t fitting = (HOPPER_MAX_SHARED_BYTES - round_up(own, HOPPER_SWIZZLE_BYTES)) / each;
+    return hopper_place_stages(stages, own, (int)smaller(fitting, HOPPER_MAX_STAGES));
 }
 
 static weft_status run(const queue *q, const problem *core, const offer *o, void *state) {
@@ -152,12 +193,6 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
     hopper_feed feed;
     if (!plan_feed(core, model, shape, &feed))
         return FAIL(WEFT_UNSUPPORTED, "the operands are not those that hopper-groups was planned for");
-    uint32_t kept_bytes = has_bytes(core) ? hopper_kept_scale_bytes(core) : 0;
-    uint32_t queue_offset = HOPPER_TILE_OWN_BYTES + kept_bytes,
-             own_bytes = (uint32_t)round_up(queue_offset + HOPPER_GROUPS_QUEUE_BYTES, HOPPER_SWIZZLE_BYTES);
-    uint32_t shared_bytes = hopper_place_stages(
-        &feed.stages, own_bytes,
-        (int)((HOPPER_MAX_SHARED_BYTES - own_bytes) / hopper_bytes_for_each_stage(&feed.stages)));
     hopper_maps maps = {0};
     TRY(hopper_start_feed(q, core, kernels->pack, &feed, &maps));
 
@@ -167,21 +202,22 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
         hopper_tile_params tile;
         hopper_eight eight; // The 16-bit kernels don't take it.
     } params = {
-        .groups = groups_of(q, core, shape),
+        .groups = hopper_groups_of(q, core, shape.tile),
         .tile = {.stages = feed.stages,
                  .schedule.steps = steps,
                  .slice_steps = (int32_t)steps,
                  .output = has_bytes(core) ? hopper_eight_output_of(core) : hopper_half_output_of(core)}};
-    params.groups.queue_offset = queue_offset;
     if (has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_LEFT);
-    if (kept_bytes) params.eight.kept_scales_offset = HOPPER_TILE_OWN_BYTES;
+    uint32_t shared_bytes = share_memory(core, &params.tile, &params.eight);
+    TRY(hopper_map_output(core, &params.tile.output, &maps));
     if (shape.has_counter) {
         params.groups.counter = q->scratch + hopper_feed_scratch(&feed);
         TRY(hopper_launch(q, kernels->reset, (hopper_geometry){1, 1, 1, 1, 0, 1},
                           (void *[]){&params.groups.counter}));
     }
     int paired = feed.stages.paired;
-    unsigned blocks = (unsigned)fmin(most_tiles(core, shape), model->processors >> paired) << paired;
+    unsigned blocks =
+        (unsigned)smaller(hopper_most_group_tiles(core, shape.tile), model->processors >> paired) << paired;
     return hopper_launch(q, kernels->matmul,
                          (hopper_geometry){blocks, 1, 1, HOPPER_TILE_THREADS, shared_bytes, 1U << paired},
                          (void *[]){&params, &maps});

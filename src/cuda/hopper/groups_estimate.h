@@ -2,14 +2,17 @@
 #ifndef WEFT_CUDA_HOPPER_GROUPS_ESTIMATE_H
 #define WEFT_CUDA_HOPPER_GROUPS_ESTIMATE_H
 
-#include "core/solver.h"
+#include "cuda/hopper/groups.h"
 
 typedef struct {
-    int columns; // Of one block's tile.
-    bool shares_a, shares_b, is_shifted, has_counter;
+    hopper_group_tile tile;
+    int width; // Of one block's right side.
+    bool is_swapped, shares_a, shares_b, is_shifted, has_counter;
 } hopper_groups_shape;
 
 estimate hopper_groups_estimate(const problem *p, const device_model *model, hopper_groups_shape shape,
                                 uint64_t packed_bytes);
+estimate hopper_turned_groups_estimate(const problem *p, const device_model *model, hopper_group_tile tile,
+                                       uint64_t packed_bytes);
 
 #endif

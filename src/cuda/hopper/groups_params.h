@@ -15,9 +15,6 @@ typedef struct {
     hopper_divisor height;            // The most rows of a tile.
     int32_t grain_shift;              // Groups are cut at multiples of 1 << grain_shift rows.
     uint32_t tile_columns, band_rows; // A group's tiles go in bands, as a matrix's do in schedule.h.
-    uint32_t queue_offset;            // In shared memory.
 } hopper_groups;
-
-enum { HOPPER_GROUPS_QUEUE_BYTES = 128 };
 
 #endif

@@ -21,13 +21,18 @@ struct GroupQueue {
     Ring<SLOTS> ring; // In a pair, only the first block's slots are marked empty.
 };
 
-static_assert(sizeof(GroupQueue) <= HOPPER_GROUPS_QUEUE_BYTES);
+struct GroupMemory {
+    TileMemory tile;
+    GroupQueue queue;
+};
+
+static_assert(sizeof(GroupMemory) <= HOPPER_TILE_FIXED_BYTES);
 
 struct GroupSchedule {
     const hopper_stages &stages;
     const hopper_groups &groups;
     const uint32_t &steps;
-    GroupQueue &queue = *(GroupQueue *)(&shared_memory<char>() + groups.queue_offset);
+    GroupQueue &queue = shared_memory<GroupMemory>().queue;
     RingCursor<GroupQueue::SLOTS> at = {};
 
     template <class Params>
@@ -57,12 +62,13 @@ struct GroupSchedule {
         const int end_row = __shfl_sync(ALL_LANES, tile.z, 0), column = __shfl_sync(ALL_LANES, tile.w, 0);
         Stages::mark_empty(lane_index() ? 0 : in_block(shared_address(queue.ring.empty), 0), at.slot);
         at.advance();
-        return {{{row, column}, group, 0}, row, end_row, 0, (int)steps};
+        const bool swaps = stages.is_swapped;
+        return {{{swaps ? column : row, swaps ? row : column}, group, 0}, row, end_row, 0, (int)steps};
     }
 
     // The blocks of a pair differ in the side that they don't share.
     __device__ void put_for_pair(GroupTile tile, int rank) const {
-        if (stages.sides[HOPPER_LEFT].is_shared) {
+        if (stages.sides[stages.is_swapped].is_shared) {
             tile.column = 2 * tile.column + rank;
         } else {
             const int of_first =

@@ -21,6 +21,10 @@ bool hopper_comes_in_runs(const operand *o, int64_t columns, int64_t run);
 // With the least staging (staging.h).
 hopper_half_output hopper_half_output_of(const problem *core);
 
+// Puts a decode block's stages after its inbox of so many pairs of sums. Gives the size of all, or 0 if
+// `resident` blocks don't fit on an SM.
+uint32_t hopper_place_decode_stages(hopper_stages *stages, int inbox_size, int resident, int steps);
+
 // The solvers' state.
 typedef struct {
     CUfunction matmul, pack, sum;

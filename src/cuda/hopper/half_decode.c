@@ -68,6 +68,16 @@ static bool plan_feed(const problem *p, const int64_t *values, search_memo *memo
     return memo->has_feed;
 }
 
+uint32_t hopper_place_decode_stages(hopper_stages *stages, int inbox_size, int resident, int steps) {
+    int64_t own_bytes =
+        round_up(HOPPER_BARRIER_BYTES + inbox_size * (int64_t)sizeof(float[2]), HOPPER_SWIZZLE_BYTES);
+    int64_t room = SM_SHARED_BYTES / resident - RESERVED_SHARED_BYTES - own_bytes;
+    int64_t count = smaller(room / hopper_bytes_for_each_stage(stages), HOPPER_MAX_STAGES);
+    if (count < FEWEST_STAGES) return 0;
+    return hopper_place_stages(stages, (uint32_t)own_bytes,
+                               (int)smaller(count, larger(steps, FEWEST_STAGES)));
+}
+
 static bool make_plan(const problem *p, const device_model *model, const int64_t *values, search_memo *memo,
                       decode_plan *plan) {
     int rows = (int)values[ROWS], columns = (int)values[COLUMNS], slices = (int)values[SLICES];
@@ -83,19 +93,16 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     if (!plan_feed(p, values, memo)) return false;
     plan->feed = memo->feed;
     plan->inbox_pairs = (int)divide_up(divide_up(smaller(rows, p->m), 2), slices);
-    int64_t inbox_bytes = (int64_t)slices * plan->inbox_pairs * columns * 2 * (int64_t)sizeof(float);
-    int64_t own_bytes = round_up(HOPPER_BARRIER_BYTES + inbox_bytes, HOPPER_SWIZZLE_BYTES);
-    int64_t room = SM_SHARED_BYTES / values[RESIDENT] - RESERVED_SHARED_BYTES - own_bytes;
-    int64_t stages = smaller(room / hopper_bytes_for_each_stage(&plan->feed.stages), HOPPER_MAX_STAGES);
-    if (stages < FEWEST_STAGES) return false;
-    stages = smaller(stages, larger(plan->slice_steps, FEWEST_STAGES));
-    plan->size = (hopper_geometry){
-        .x = (unsigned)across,
-        .y = (unsigned)down,
-        .z = (unsigned)(p->batches * p->heads),
-        .threads = WARPGROUP_THREADS * (1 + (unsigned)columns / HOPPER_DECODE_WEIGHTS),
-        .shared_bytes = hopper_place_stages(&plan->feed.stages, (uint32_t)own_bytes, (int)stages),
-        .cluster = (unsigned)slices};
+    uint32_t shared_bytes = hopper_place_decode_stages(
+        &plan->feed.stages, slices * plan->inbox_pairs * columns, (int)values[RESIDENT], plan->slice_steps);
+    if (!shared_bytes) return false;
+    plan->size =
+        (hopper_geometry){.x = (unsigned)across,
+                          .y = (unsigned)down,
+                          .z = (unsigned)(p->batches * p->heads),
+                          .threads = WARPGROUP_THREADS * (1 + (unsigned)columns / HOPPER_DECODE_WEIGHTS),
+                          .shared_bytes = shared_bytes,
+                          .cluster = (unsigned)slices};
     return true;
 }
 

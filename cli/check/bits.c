@@ -73,7 +73,9 @@ static weft_status compare_rows(scene *s, const char *spelled) {
     TRY(set_up(s, 0, spelled));
     spelling other;
     text words = text_over(other.text, sizeof other.text);
-    text_add(&words, "%s a.align=4 b.align=4 d.align=4", spelled);
+    text_add(&words, "%s a.align=4 d.align=4", spelled);
+    // The groups' kernel must pack such a B, and is refused without the scratch for that.
+    if (!usual->call.groups || !s->trials[2].arena) text_add(&words, " b.align=4");
     TRY(set_up(s, 1, other.text));
     for (slot which = 0; which < SLOT_COUNT; which++)
         if (has(&usual->call, which) && !slot_is_output(&usual->call, which))

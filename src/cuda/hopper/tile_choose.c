@@ -91,6 +91,12 @@ static void try_choice(const climb *c, choice tried, choice *best) {
     if (tried.estimate.us < best->estimate.us) *best = tried;
 }
 
+// A long k hides the stores, and the columns that an overlap multiplies twice then cost more than it saves.
+static bool gains_by_overlap(const hopper_tile_problem *facts) {
+    enum { MOST_STEPS = 16 };
+    return facts->steps <= MOST_STEPS && cuts_sectors(facts->p);
+}
+
 static choice changed(choice from, int index, int64_t value) {
     from.values[index] = value;
     return from;
@@ -104,8 +110,9 @@ static void try_width(const climb *c, choice tried, double tiles, choice *best) 
     try_choice(c, tried, best);
     if (has_waves) {
         choice in_turns = changed(changed(tried, TILE_TURNS, 1), TILE_SHIFT, 0);
+        in_turns.values[TILE_WIDTH] = round_up(tried.values[TILE_WIDTH], HOPPER_COARSE_GRAIN);
         try_choice(c, in_turns, best);
-        if (cuts_sectors(facts->p)) try_choice(c, changed(in_turns, TILE_OVERLAP, 1), best);
+        if (gains_by_overlap(facts)) try_choice(c, changed(in_turns, TILE_OVERLAP, 1), best);
     }
     int slices = facts->steps < FEWEST_SLICED_STEPS ? 1 : hopper_filling_slices(facts, tried.values);
     if (slices > 1) try_choice(c, changed(tried, TILE_SLICES, slices), best);
@@ -139,14 +146,14 @@ static choice climb_from(const climb *c, bool swaps) {
                waves = ceil(tiles / facts->model->processors);
         bool is_narrowest = width == grain || across < divide_up(extent, width - grain);
         bool is_worth = width % HOPPER_CHUNK == 0 ||
-                        (is_narrowest && (across <= 3 || (waves != waves_before && waves <= 4)));
+                        (is_narrowest && (across <= 3 || (waves != waves_before && waves <= 6)));
         waves_before = waves;
         if (!is_worth || (width < HOPPER_NARROW_WIDTH && waves > 2 && across > 1)) continue;
         try_width(c, changed(tried, TILE_WIDTH, width), tiles, &best);
     }
     for (int index = TILE_TURNS; index <= TILE_OVERLAP && isfinite(best.estimate.us); index++) {
         const choice from = best;
-        if (index == TILE_TURNS || index == TILE_SWAP || (index == TILE_OVERLAP && !cuts_sectors(p)))
+        if (index == TILE_TURNS || index == TILE_SWAP || (index == TILE_OVERLAP && !gains_by_overlap(facts)))
             continue;
         for (int value = 0; value <= (index == TILE_SHARE ? TILE_SHARES_B : 1); value++) {
             if (value == from.values[index]) continue;

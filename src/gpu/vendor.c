@@ -124,15 +124,16 @@ static double byte_gemm_us(const problem *core, const blas_call *call, const dev
     enum { PLAIN, ROW_SCALES, BLOCK_SCALES, INTEGERS, UNALIGNED_INTEGERS };
     static const struct {
         double start_us;
-        double slowness, skewed, epilogue_terms; // Skewed lines start in the middle of a sector.
-        double passes, passes_for_rows;          // Over memory. The second is reached at 128 rows.
-        double terms_per_us, most_along_k_us;    // With few tiles, it takes a while to get along k.
+        double slowness, epilogue_terms;
+        double skewed, skewed_terms;          // Added to those where lines start in the middle of a sector.
+        double passes, passes_for_rows;       // Over memory. The second is reached at 128 rows.
+        double terms_per_us, most_along_k_us; // With few tiles, it takes a while to get along k.
     } KINDS[] = {
-        [PLAIN] = {3, 1.1, 0.34, 264, 1, 0.45, 1610, 6.9},
-        [ROW_SCALES] = {3.71, 1.22, 0.84, 100, 1.47, 0.42, 454, 45},
-        [BLOCK_SCALES] = {3.7, 1.17, 0.12, 233, 1, 0.5, 430, 10.1},
-        [INTEGERS] = {3.73, 0.96, 0.6, 400, 1.15, 0, 834, 7.4},
-        [UNALIGNED_INTEGERS] = {6, 3, 0, 0, 1.55, 1.5, 950, 3.4},
+        [PLAIN] = {3, 1.15, 264, 0.4, 0, 1, 0.4, 1500, 6.4},
+        [ROW_SCALES] = {3.71, 1.22, 100, 0.4, 0, 1.47, 0.42, 454, 45},
+        [BLOCK_SCALES] = {3.7, 1.17, 233, 0.12, 0, 1, 0.5, 430, 10.1},
+        [INTEGERS] = {3.73, 0.96, 400, 0.15, 1200, 1.15, 0, 834, 7.4},
+        [UNALIGNED_INTEGERS] = {5.4, 3, 0, 0, 0, 1.3, 0.6, 2000, 3.4},
     };
     int inputs =
         (int)smaller(line_alignment(&call->a, call->m, call->k), line_alignment(&call->b, call->k, call->n));
@@ -142,8 +143,8 @@ static double byte_gemm_us(const problem *core, const blas_call *call, const dev
                : a->row_stride || b->col_stride         ? ROW_SCALES
                                                         : PLAIN;
     bool is_skewed = inputs < 32 || line_alignment(&call->d, call->m, call->n) < 32;
-    double slowness =
-        KINDS[kind].slowness + is_skewed * KINDS[kind].skewed + KINDS[kind].epilogue_terms / (double)core->k;
+    double terms = KINDS[kind].epilogue_terms + is_skewed * KINDS[kind].skewed_terms;
+    double slowness = KINDS[kind].slowness + is_skewed * KINDS[kind].skewed + terms / (double)core->k;
     if (kind == BLOCK_SCALES && b->block_cols == 1) slowness *= 1.28;
     double rows = fmin((double)smaller(core->m, core->n), 128) / 128;
     double sums_us = slowness * problem_flops(core) / model->flops_per_us[RATE_8_BIT];

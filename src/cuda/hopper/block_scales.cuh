@@ -61,13 +61,14 @@ template <int A_SIDE> __device__ inline bool feeds_scales(const Feeder &feeder) 
 // Where a tile is in z. Its lines past the edges are negative.
 struct ScaledTile {
     Corner corner;
-    int row, end_row, first_chunk;
+    int row, end_row, column, end_column; // Columns are D's.
 
     __device__ int row_at(int place) const {
         return row + place < end_row ? row + place : -1;
     }
     __device__ int column_at(const hopper_half_output &output, int place) const {
-        return column_of_z(output, first_chunk + place / HOPPER_CHUNK, place % HOPPER_CHUNK);
+        return column_of_z_from(output, column + place / HOPPER_CHUNK * chunk_width(output),
+                                place % HOPPER_CHUNK);
     }
 };
 

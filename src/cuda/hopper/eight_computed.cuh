@@ -61,12 +61,12 @@ template <int N> struct ComputingProducts : EightProducts<N> {
 
     __device__ bool quantise(float (&y)[CHUNK_VALUES], const Item &item, int row, int chunk) const {
         ByteFinisher &finisher = this->finisher;
-        const ScaledTile rows = {item.corner, row, item.end_row, chunk};
-        if (this->eight.amax.type) finisher.find_peaks(y, rows, Base::is_last(item, chunk));
-        const int width = finisher.width(), place = chunk * width % HOPPER_COMPUTED_BLOCK,
-                  column = chunk * width - place;
+        const ScaledTile rows = Base::rest_from(item, row, chunk);
+        if (this->eight.amax.type) finisher.find_peaks(y, rows);
+        const int width = chunk_width(this->output), place = rows.column % HOPPER_COMPUTED_BLOCK,
+                  column = rows.column - place;
         this->output.gate ? gather<HALF_VALUES>(y, place) : gather<CHUNK_VALUES>(y, place);
-        if (place + width < HOPPER_COMPUTED_BLOCK && finisher.columns_left(rows) > width) return true;
+        if (place + width < HOPPER_COMPUTED_BLOCK && rows.end_column - rows.column > width) return true;
         const Divisor divisors[] = {Divisor(choose_scale(rows, 0, column)),
                                     Divisor(choose_scale(rows, 1, column))};
 #pragma unroll 1

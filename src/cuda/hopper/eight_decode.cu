@@ -127,7 +127,8 @@ template <int N> struct EightDecode {
     template <class Block, class Ready>
     __device__ void feed(Feeder &feeder, const Block &block, Ready ready) const {
         const ScaledTile tile = {block.corner, block.row, block.end_row,
-                                 block.corner.tiles[HOPPER_LEFT] * block.chunks};
+                                 block.corner.tiles[HOPPER_LEFT] * block.chunks * chunk_width(params.output),
+                                 params.output.columns};
         if (feeds_scales<HOPPER_RIGHT>(feeder))
             feed_scales<HOPPER_RIGHT, N, HOPPER_MAX_SIDE_SCALES>(feeder, params, tile, block.first_step,
                                                                  block.end_step, ready);

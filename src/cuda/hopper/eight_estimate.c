@@ -1,16 +1,17 @@
-// The figures are microseconds, or factors, fitted by least squares to some eight thousand timings on an
+// The figures are microseconds, or factors, fitted by least squares to some twenty thousand timings on an
 // H100. Half of the estimates are within 6% of the measurement.
 #include "cuda/hopper/eight_estimate.h"
 
-#include "cuda/hopper/eight_params.h"
+#include "cuda/hopper/eight.h"
 
-static const double H100_FLOPS_FOR_EACH_SM = 1600e6 / 132, DECODE_START_US = 1.75, TILE_START_US = 3.42,
+static const double H100_FLOPS_FOR_EACH_SM = 1600e6 / 132, DECODE_START_US = 1.66, TILE_START_US = 2.93,
                     TILE_MEMORY_PASSES = 1.21;
 
-// Limits that overlap in part add up to a little more than the largest.
+// Where the vendor takes the operands as they are, it keeps near-ties in the cases that scatter most.
+static const double CAUTION = 1.06;
+
 static double blend(double first, double second, double third) {
-    first *= first, second *= second, third *= third;
-    return sqrt(sqrt(first * first + second * second + third * third));
+    return hopper_blend(hopper_blend(first, second, 4), third, 4);
 }
 
 // Lines that start in the middle of a sector slow the copy engine.
@@ -42,9 +43,9 @@ static double epilogue_work(const problem *p) {
 static double tile_step_us(const problem *p, const device_model *model, const hopper_stages *stages,
                            int columns, double busy) {
     // The first is for a tile 256 wide. The clock falls as more SMs work.
-    const double cool_us = 0.405, heat = 0.483, line_us = 0.00152, own_line_us = 0.000648, skew = 0.561;
+    const double cool_us = 0.422, heat = 0.406, line_us = 0.00156, own_line_us = 0.000579, skew = 0.649;
     const hopper_side *a = &stages->sides[HOPPER_LEFT], *b = &stages->sides[HOPPER_RIGHT];
-    double between_us = has_integer_sums(p) ? 0.012 : stages->scale_bytes ? 0.071 : 0.055;
+    double between_us = has_integer_sums(p) ? 0.023 : stages->scale_bytes ? 0.081 : 0.054;
     if (b->scales == columns) between_us += 0.08; // A scale for each column.
     if (stages->scale_bytes && p->operands[SLOT_A].type == WEFT_I8)
         between_us += 0.1 * columns / 256; // Converting.
@@ -57,7 +58,7 @@ static double tile_step_us(const problem *p, const device_model *model, const ho
 }
 
 static double tile_finish_us(const problem *p, const hopper_stages *stages, int columns) {
-    const double start_us = 0.244, chunk_us = 0.714, wide_chunk_us = 1.07, odd = 0.772, scaling_us = 0.306;
+    const double start_us = 0.262, chunk_us = 0.628, wide_chunk_us = 1.05, odd = 0.872, scaling_us = 0.453;
     const operand *d = &p->operands[SLOT_D];
     double stores_us = (type_bits(d->type) == 32 ? wide_chunk_us : chunk_us) *
                        (d->col_stride != 1                              ? 6
@@ -70,7 +71,7 @@ static double tile_finish_us(const problem *p, const hopper_stages *stages, int 
 
 estimate hopper_eight_tile_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                     int columns, double tiles) {
-    const double pair_us = 0.111, narrow_saving = 0.35;
+    const double pair_us = 0.173, narrow_saving = 0.35;
     const hopper_stages *stages = &feed->stages;
     double waves = ceil(tiles / model->processors);
     double tile_us = (double)hopper_steps(p) *
@@ -80,9 +81,10 @@ estimate hopper_eight_tile_estimate(const problem *p, const device_model *model,
     bool ends_narrow = has_integer_sums(p) && columns > HOPPER_CHUNK &&
                        ((int32_t)p->n - 1) % columns < HOPPER_CHUNK &&
                        tiles - (double)divide_up(p->m, HOPPER_TILE_ROWS) <= (waves - 1) * model->processors;
-    double us = TILE_START_US + stages->paired * pair_us + pack_us(feed, model, 1.07, 2.14) +
+    double us = TILE_START_US + stages->paired * pair_us + pack_us(feed, model, 1.4, 2.03) +
                 blend((waves - ends_narrow * narrow_saving) * tile_us,
                       TILE_MEMORY_PASSES * memory_us(p, model, stages), 0);
+    if (!hopper_feed_scratch(feed)) us = us * CAUTION + 0.4;
     return (estimate){us, tiles / model->processors, hopper_feed_scratch(feed)};
 }
 
@@ -91,14 +93,16 @@ double hopper_eight_tile_least_us(const problem *p, const device_model *model) {
     return TILE_START_US + TILE_MEMORY_PASSES * (double)p->n * (double)p->k / model->bytes_per_us;
 }
 
-// A cluster stays within one group of SMs, so large ones leave some idle.
-static double hopper_usable_processors(const device_model *model, int slices) {
-    return ceil(model->processors * (slices < 3 ? 1 : slices < 5 ? 0.909 : 0.818));
+// A cluster stays within one group of SMs, so large ones leave some idle, and more on some cards than on
+// others.
+static double usable_processors(const device_model *model, int slices) {
+    static const double SHARES[HOPPER_MAX_SLICES] = {1, 1, 0.909, 0.909, 0.795, 0.727, 0.742, 0.818};
+    return ceil(model->processors * SHARES[slices - 1]);
 }
 
 static double decode_step_us(const hopper_stages *stages, hopper_decode_shape shape, double lines) {
-    const double own_us = 0.123, turn_us = 0.183, shift_us = 0.346, round_trip_us = 1.03, line_us = 0.000991;
-    double sum_us = (stages->scale_bytes ? 0.271 : 0.102) / 8192;
+    const double own_us = 0.127, turn_us = 0.181, shift_us = 0.366, round_trip_us = 1.08, line_us = 0.00103;
+    double sum_us = (stages->scale_bytes ? 0.275 : 0.098) / 8192;
     double alone_us = own_us + sum_us * shape.rows * shape.columns +
                       !stages->sides[HOPPER_LEFT].k_major * turn_us + (stages->shifted_lines ? shift_us : 0);
     return blend(alone_us, lines * line_us,
@@ -106,7 +110,7 @@ static double decode_step_us(const hopper_stages *stages, hopper_decode_shape sh
 }
 
 static double decode_finish_us(const problem *p, hopper_decode_shape shape, double rows) {
-    const double row_us = 0.00247, store_us = 1.75, send_us = 0.394, add_us = 0.129; // For 8192 sums.
+    const double row_us = 0.00625, store_us = 1.41, send_us = 0.416, add_us = 0.0855; // For 8192 sums.
     double work = epilogue_work(p), stores = work > 0 || p->activation ? 2 + work : 1;
     return row_us * shape.rows +
            rows * shape.columns / 8192 *
@@ -115,13 +119,13 @@ static double decode_finish_us(const problem *p, hopper_decode_shape shape, doub
 
 estimate hopper_eight_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                       hopper_decode_shape shape) {
-    const double late_us = 0.226, wave_us = 1.52, neighbour_us = 0.568 / 128, cut_line_us = 0.00301,
-                 skew = 0.5;
+    const double late_us = 0.3, wave_us = 1.42, neighbour_us = 0.417 / 128, cut_line_us = 0.00668,
+                 skew = 0.472;
     // In passes over the bytes at the memory's speed.
-    const double memory = 1.03, skewed = 0.183, shifted = 0.395, through_cache = 0.433;
+    const double memory = 1.05, skewed = 0.11, shifted = 0.496, through_cache = 0.435;
     const hopper_stages *stages = &feed->stages;
     bool has_skew = is_skewed(&stages->sides[HOPPER_LEFT]);
-    double load = ceil(shape.blocks / hopper_usable_processors(model, shape.slices)),
+    double load = ceil(shape.blocks / usable_processors(model, shape.slices)),
            waves = ceil(load / shape.resident);
     double rows = fmin(shape.rows, (double)p->m), lines = (shape.columns + rows) * (1 + skew * has_skew);
     double finish_us = decode_finish_us(p, shape, rows);
@@ -133,7 +137,7 @@ estimate hopper_eight_decode_estimate(const problem *p, const device_model *mode
     double cut_lines =
         p->k % HOPPER_LINE_BYTES ? shape.columns * shape.blocks / shape.slices / model->all_processors : 0;
     double us = DECODE_START_US + !overlaps * late_us + (load - 1) * shape.columns * neighbour_us +
-                cut_lines * cut_line_us + finish_us + pack_us(feed, model, 3.13, 1.55) +
+                cut_lines * cut_line_us + finish_us + pack_us(feed, model, 3.14, 1.62) +
                 blend(steps_us, passes * memory_us(p, model, stages), cache_bytes / model->bytes_per_us);
-    return (estimate){us, waves, hopper_feed_scratch(feed)};
+    return (estimate){cut_lines > 0 ? us * CAUTION : us, waves, hopper_feed_scratch(feed)};
 }

@@ -84,20 +84,12 @@ struct ByteFinisher {
                 sum = __fmul_rn(sum, output.alpha);
     }
 
-    __device__ int width() const {
-        return output.gate ? HOPPER_HALF_CHUNK : HOPPER_CHUNK;
-    }
-    // From the chunk's first to D's edge.
-    __device__ int columns_left(const ScaledTile &chunk) const {
-        return output.columns - chunk.first_chunk * width();
-    }
-
-    __device__ void find_peaks(const Values &y, const ScaledTile &chunk, bool is_last) {
-        const int places = min(columns_left(chunk), width()) - lane_index() % 4 * 2;
+    __device__ void find_peaks(const Values &y, const ScaledTile &chunk) {
+        const int places = min(chunk.end_column - chunk.column, chunk_width(output)) - lane_index() % 4 * 2;
 #pragma unroll
         for (int i = 0; i < CHUNK_VALUES; i++)
             if (i / 4 * 8 + i % 2 < places) peaks[i / 2 % 2] = max(peaks[i / 2 % 2], magnitude_bits(y[i]));
-        if (!is_last && columns_left(chunk) > width()) return;
+        if (chunk.end_column - chunk.column > chunk_width(output)) return;
 #pragma unroll
         for (int down = 0; down < 2; down++) {
             const int row = chunk.row_at(lane_index() / 4 + 8 * down);
@@ -148,7 +140,7 @@ struct ByteFinisher {
                            __byte_perm(row_words[2], row_words[3], 0x7632)};
             const int row = chunk.row_at(lane_index() / 4 + 8 * down);
             const int count =
-                row < 0 ? 0 : min(min(output.columns - column, columns) - place, HOPPER_PIECE_BYTES);
+                row < 0 ? 0 : min(min(chunk.end_column - column, columns) - place, HOPPER_PIECE_BYTES);
             uint8_t *to = (uint8_t *)d.address + matrix_start(d, chunk.corner.batch, chunk.corner.head) +
                           row * d.row_stride + (column + place) * d.col_stride;
             if (count == HOPPER_PIECE_BYTES && d.col_stride == 1 && (uintptr_t)to % HOPPER_PIECE_BYTES == 0) {
@@ -163,16 +155,16 @@ struct ByteFinisher {
     }
 
     // Takes a warp's rows of one chunk of y. False if they are still to be stored.
-    __device__ bool quantise(Values &y, const ScaledTile &chunk, bool is_last) {
+    __device__ bool quantise(Values &y, const ScaledTile &chunk) {
         if (!eight.quantises) return false;
-        if (eight.amax.type) find_peaks(y, chunk, is_last);
+        if (eight.amax.type) find_peaks(y, chunk);
         if (eight.d.address) {
             const Divisor rows[] = {Divisor(scales.d[row_in_block()]), Divisor(scales.d[row_in_block() + 8])};
 #pragma unroll
             for (int i = 0; i < CHUNK_VALUES; i++)
                 y[i] = rows[i / 2 % 2].divide(y[i]);
         }
-        if (eight.stores_bytes) store_bytes(y, chunk, chunk.first_chunk * width(), width());
+        if (eight.stores_bytes) store_bytes(y, chunk, chunk.column, chunk_width(output));
         return eight.stores_bytes;
     }
 };

@@ -16,7 +16,8 @@ template <int N> struct EightProducts : StageReader {
     static constexpr bool IN_TURNS = false;
     // Slices need a third set of sums, and a scale for each column needs its place in the stage.
     static constexpr bool IS_NARROW = N <= HOPPER_MAX_SIDE_SCALES;
-    static constexpr int BLOCKS = 1, COLUMNS = N, PART = N == 256 ? 128 : N;
+    static constexpr int BLOCKS = 1, CHUNKS = (N - 1) / HOPPER_CHUNK + 1, COLUMNS = CHUNKS * HOPPER_CHUNK,
+                         PART = N == 256 ? 128 : N;
     static constexpr int FEEDER_REGISTERS = 40, MULTIPLIER_REGISTERS = 232;
     using Sums = float[BLOCKS][N / 2];
 
@@ -32,8 +33,20 @@ template <int N> struct EightProducts : StageReader {
                                                     ((KeptScales *)(ring.memory +
                                                                     eight.kept_scales_offset))[block]} {}
 
-    __device__ static ScaledTile tile_of(const Item &item) {
-        return {item.corner, item.row, item.end_row, item.corner.tiles[HOPPER_RIGHT] * (N / HOPPER_CHUNK)};
+    __device__ static ScaledTile tile_of(const Item &item, const hopper_half_output &output) {
+        const int width = output.gate ? N / 2 : N, column = item.corner.tiles[HOPPER_RIGHT] * width;
+        return {item.corner, item.row, item.end_row, column, min(column + width, output.columns)};
+    }
+    // The worker numbers chunks through all tiles.
+    __device__ static int in_tile(const Item &item, int chunk) {
+        return chunk - item.corner.tiles[HOPPER_RIGHT] * CHUNKS;
+    }
+    // The rest of a tile, from a warp's first row and a chunk on.
+    __device__ ScaledTile rest_from(const Item &item, int row, int chunk) const {
+        ScaledTile rest = tile_of(item, output);
+        rest.row = row;
+        rest.column += in_tile(item, chunk) * chunk_width(output);
+        return rest;
     }
 
     template <class Params>
@@ -41,7 +54,7 @@ template <int N> struct EightProducts : StageReader {
         const int end = item.first_step + item.steps;
         if (feeds_scales<HOPPER_LEFT>(feeder))
             feed_scales<HOPPER_LEFT, HOPPER_TILE_ROWS, IS_NARROW ? N : N / HOPPER_HALF_CHUNK>(
-                feeder, params, tile_of(item), item.first_step, end, [] {});
+                feeder, params, tile_of(item, params.output), item.first_step, end, [] {});
         else if (feeder.has_lines())
             stream_boxes<false>(feeder, item.corner, item.first_step, end, [] {});
     }
@@ -63,10 +76,10 @@ template <int N> struct EightProducts : StageReader {
     // Half a chunk of columns shares a scale. The factors are worked out while the tensor cores run.
     template <int TYPES, bool IS_SCALED>
     __device__ __forceinline__ void add_step_by_runs(float (&sums)[N / 2], const ByteSteps &ring) const {
-        float2 rows = {1, 1}, runs[N / HOPPER_CHUNK];
+        float2 rows = {1, 1}, runs[CHUNKS];
         if (IS_SCALED) rows = ring.scales_of_rows(at);
 #pragma unroll
-        for (int i = 0; i < N / HOPPER_CHUNK; i++)
+        for (int i = 0; i < CHUNKS; i++)
             runs[i] = IS_SCALED ? ring.scales_of_columns(at, 2 * i) : float2{1, 1};
 #pragma unroll
         for (int column = 0; column < N; column += PART) {
@@ -80,6 +93,7 @@ template <int N> struct EightProducts : StageReader {
             }
             if (IS_SCALED) pin(factors);
             wait_for_step(part);
+            if (IS_SCALED) __syncwarp(); // One lane tells the feeder that all have read their scales.
             if (column + PART == N) ring.release(at);
 #pragma unroll
             for (int i = 0; i < PART / 2; i++) {
@@ -138,10 +152,9 @@ template <int N> struct EightProducts : StageReader {
     }
 
     template <class Started> __device__ __forceinline__ void multiply(Sums &sums, const Item &item, Started) {
-        finisher.fetch_scales<N>(tile_of(item), first_block);
+        finisher.fetch_scales<N>(tile_of(item, output), first_block);
         // A last tile with a few columns would otherwise cost a whole wave.
-        const bool has_one_chunk = (tile_of(item).first_chunk + 1) * finisher.width() >= output.columns;
-        if (eight.integer_sums && N > HOPPER_CHUNK && has_one_chunk)
+        if (eight.integer_sums && N > HOPPER_CHUNK && item.width <= HOPPER_CHUNK)
             add_integer_steps<HOPPER_CHUNK>(sums, item.steps);
         else if (eight.integer_sums)
             add_integer_steps<N>(sums, item.steps);
@@ -154,18 +167,15 @@ template <int N> struct EightProducts : StageReader {
 
     // The assembly keeps each chunk's moves in that chunk's branch.
     __device__ static float value(const Sums &sums, int block, int i) {
-        float sum;
-        asm volatile("mov.f32 %0, %1;" : "=f"(sum) : "f"(sums[block][i]));
+        float sum = 0;
+        if (i < N / 2) asm volatile("mov.f32 %0, %1;" : "=f"(sum) : "f"(sums[block][i]));
         return sum;
     }
     __device__ void scale(float (&z)[CHUNK_VALUES], const Item &item, int, int chunk) const {
-        finisher.scale(z, chunk - tile_of(item).first_chunk);
-    }
-    __device__ static bool is_last(const Item &item, int chunk) {
-        return chunk + 1 == tile_of(item).first_chunk + N / HOPPER_CHUNK;
+        finisher.scale(z, in_tile(item, chunk));
     }
     __device__ bool quantise(float (&y)[CHUNK_VALUES], const Item &item, int row, int chunk) const {
-        return finisher.quantise(y, {item.corner, row, item.end_row, chunk}, is_last(item, chunk));
+        return finisher.quantise(y, rest_from(item, row, chunk));
     }
 };
 

@@ -3,6 +3,7 @@
 #include "cuda/hopper/eight_estimate.h"
 #include "cuda/hopper/launch.h"
 #include "cuda/hopper/offers.h"
+#include "cuda/hopper/staging.h"
 
 #include <stdio.h>
 
@@ -10,8 +11,8 @@ enum { TILE, SHARE };
 enum { BAND_ROWS = 16 }; // Running blocks then cover a near square of D.
 enum { SHARE_NONE, SHARE_A, SHARE_B };
 
-static const setting_choice TILES[] = {
-    {"128x256", 256}, {"128x192", 192}, {"128x128", 128}, {"128x64", 64}, {0}};
+static const setting_choice TILES[] = {{"128x256", 256}, {"128x192", 192}, {"128x160", 160},
+                                       {"128x128", 128}, {"128x64", 64},   {0}};
 static const setting_choice SHARES[] = {{"none", SHARE_NONE}, {"a", SHARE_A}, {"b", SHARE_B}, {0}};
 static const setting_spec SETTINGS[] = {{"tile", .choices = TILES}, {"share", .choices = SHARES}, {0}};
 
@@ -19,7 +20,6 @@ typedef struct {
     hopper_feed feed;
     hopper_tiling tiling; // Of pairs, where blocks are paired.
     int slices, blocks;
-    uint32_t shared_bytes;
 } tile_plan;
 
 static bool make_plan(const problem *p, const device_model *model, const int64_t *values, tile_plan *plan) {
@@ -27,16 +27,13 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     bool shares_a = values[SHARE] == SHARE_A, shares_b = values[SHARE] == SHARE_B;
     plan->slices = (int)larger(1, hopper_eight_invariant_slices(p));
     if (plan->slices > 1 && columns > HOPPER_MAX_SIDE_SCALES) return false;
+    if (p->gate && columns % HOPPER_CHUNK) return false;
     if (p->computes_scale_d && (columns >> !!p->gate) % HOPPER_COMPUTED_BLOCK) return false;
     const hopper_side_request sides[] = {
         {.operand = SLOT_A, .width = HOPPER_TILE_ROWS, .is_shared = shares_a},
         {.operand = SLOT_B, .width = columns, .is_shared = shares_b}};
     hopper_stages *stages = &plan->feed.stages;
     if (!hopper_plan_feed(p, sides, &plan->feed) || !hopper_plan_scales(p, sides, stages)) return false;
-    uint32_t own_bytes = HOPPER_TILE_OWN_BYTES + hopper_kept_scale_bytes(p);
-    plan->shared_bytes = hopper_place_stages(
-        stages, own_bytes,
-        (int)((HOPPER_MAX_SHARED_BYTES - own_bytes) / hopper_bytes_for_each_stage(stages)));
 
     int64_t tile_rows = divide_up(p->m, HOPPER_TILE_ROWS << shares_b),
             tile_columns = divide_up(p->n, columns << shares_a);
@@ -97,6 +94,22 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     return hopper_eight_load(q, &module, name, o, state);
 }
 
+// Returns the size of all. The widest tile trades a stage for stores that go on during the next tile.
+static uint32_t share_out_memory(const problem *p, hopper_tile_params *params, hopper_eight *eight) {
+    enum { FEWEST_STAGES = 3 };
+    int each = (int)hopper_bytes_for_each_stage(&params->stages), kept = (int)hopper_kept_scale_bytes(p);
+    int room = (HOPPER_MAX_SHARED_BYTES - HOPPER_TILE_FIXED_BYTES - kept - FEWEST_STAGES * each) /
+               HOPPER_FINISHING_WARPS;
+    hopper_staging *staging = &params->output.staging;
+    if (params->stages.width == HOPPER_WIDEST && staging->store == HOPPER_STORE_ALIGNED)
+        *staging = hopper_staging_of(&params->output, (hopper_staged_tile){.width = HOPPER_WIDEST},
+                                     room & -HOPPER_SWIZZLE_BYTES);
+    int own = HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * staging->bytes;
+    eight->kept_scales_offset = kept ? (uint32_t)own : 0;
+    return hopper_place_stages(&params->stages, (uint32_t)(own + kept),
+                               (HOPPER_MAX_SHARED_BYTES - own - kept) / each);
+}
+
 static weft_status run(const queue *q, const problem *core, const offer *o, void *state) {
     const hopper_half_kernels *kernels = state;
     tile_plan plan;
@@ -112,8 +125,9 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
                  .slice_steps = (int32_t)divide_up(plan.tiling.steps, plan.slices),
                  .output = hopper_eight_output_of(core)},
                 hopper_eight_of(core, HOPPER_LEFT)};
-    if (hopper_kept_scale_bytes(core)) params.eight.kept_scales_offset = HOPPER_TILE_OWN_BYTES;
-    hopper_geometry size = {(unsigned)plan.blocks,        1, 1, HOPPER_TILE_THREADS, plan.shared_bytes,
+    uint32_t shared_bytes = share_out_memory(core, &params.tile, &params.eight);
+    TRY(hopper_map_output(core, &params.tile.output, &maps));
+    hopper_geometry size = {(unsigned)plan.blocks,        1, 1, HOPPER_TILE_THREADS, shared_bytes,
                             1U << plan.feed.stages.paired};
     return hopper_launch(q, kernels->matmul, size, (void *[]){&params, &maps});
 }

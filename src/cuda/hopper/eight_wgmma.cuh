@@ -4,7 +4,7 @@
 #define WEFT_CUDA_HOPPER_EIGHT_WGMMA_CUH
 
 #include "cuda/hopper/eight_params.h"
-#include "cuda/hopper/multiplier.cuh"
+#include "cuda/hopper/half_multiplier.cuh"
 
 namespace hopper {
 
@@ -33,11 +33,13 @@ WGMMA_BYTE_TYPES(HOPPER_I8_I8, "s32.s8.s8", " ")
 #define WGMMA_LEFT "l"(left)
 template <int N, int TYPES, bool ADD>
 __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], uint64_t left, uint64_t right) {
-    WGMMA_BYTES(8, "%4", "%0, %1, %2, %3", "%5, %6, %7%8", WGMMA_4_WORDS(0))
-    WGMMA_BYTES(16, "%8", "%0, %1, %2, %3, %4, %5, %6, %7", "%9, %10, %11%12", WGMMA_4_WORDS(0), WGMMA_4_WORDS(4))
+    WGMMA_BYTES(8, "%4", WGMMA_NAMES_8, "%5, %6, %7%8", WGMMA_4_WORDS(0))
+    WGMMA_BYTES(16, "%8", WGMMA_NAMES_16, "%9, %10, %11%12", WGMMA_4_WORDS(0), WGMMA_4_WORDS(4))
     WGMMA_BYTES(32, "%16", WGMMA_NAMES_32, "%17, %18, %19%20", WGMMA_16_WORDS(0))
     WGMMA_BYTES(64, "%32", WGMMA_NAMES_64, "%33, %34, %35%36", WGMMA_32_WORDS(0))
     WGMMA_BYTES(128, "%64", WGMMA_NAMES_128, "%65, %66, %67%68", WGMMA_32_WORDS(0), WGMMA_32_WORDS(32))
+    WGMMA_BYTES(160, "%80", WGMMA_NAMES_160, "%81, %82, %83%84",
+                WGMMA_32_WORDS(0), WGMMA_32_WORDS(32), WGMMA_16_WORDS(64))
     WGMMA_BYTES(192, "%96", WGMMA_NAMES_192, "%97, %98, %99%100",
                 WGMMA_32_WORDS(0), WGMMA_32_WORDS(32), WGMMA_32_WORDS(64))
     WGMMA_BYTES(256, "%128", WGMMA_NAMES_256, "%129, %130, %131%132",
@@ -48,8 +50,8 @@ __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], uint64_t left, ui
 #define WGMMA_LEFT "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3])
 template <int N, int TYPES, bool ADD>
 __device__ inline void multiply_bytes(uint32_t (&sums)[N / 2], const uint32_t (&left)[4], uint64_t right) {
-    WGMMA_BYTES(8, "%4", "%0, %1, %2, %3", "{%5, %6, %7, %8}, %9, %10%11", WGMMA_4_WORDS(0))
-    WGMMA_BYTES(16, "%8", "%0, %1, %2, %3, %4, %5, %6, %7", "{%9, %10, %11, %12}, %13, %14%15",
+    WGMMA_BYTES(8, "%4", WGMMA_NAMES_8, "{%5, %6, %7, %8}, %9, %10%11", WGMMA_4_WORDS(0))
+    WGMMA_BYTES(16, "%8", WGMMA_NAMES_16, "{%9, %10, %11, %12}, %13, %14%15",
                 WGMMA_4_WORDS(0), WGMMA_4_WORDS(4))
     WGMMA_BYTES(32, "%16", WGMMA_NAMES_32, "{%17, %18, %19, %20}, %21, %22%23", WGMMA_16_WORDS(0))
     WGMMA_BYTES(64, "%32", WGMMA_NAMES_64, "{%33, %34, %35, %36}, %37, %38%39", WGMMA_32_WORDS(0))

@@ -197,6 +197,7 @@ static weft_status expect_gradient(builder *b, position at) {
     bounded total;
     if (b->tallies[SLOT_GRADIENT]) {
         const tally *seen = &b->tallies[SLOT_GRADIENT][element_index(t, SLOT_GRADIENT, at)];
+        if (seen->is_unknown) return expect(b, SLOT_GRADIENT, at, (bounded){0, INFINITY}, 0);
         double terms = (double)(p->gradient == GRADIENT_Y_COLUMNS ? p->m : p->n);
         total = (bounded){seen->total, seen->error + (terms + 8) * sum_epsilon(p) * seen->magnitude};
     } else {

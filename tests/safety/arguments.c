@@ -209,6 +209,7 @@ static void each_call_is_refused_or_right(void **state) {
             number++;
         run_batch(&f);
         if (batches % BATCHES_IN_A_CONTEXT) continue;
+        if (is_real_card()) print_message("%ld calls so far\n", number - first);
         // A context recalls only so many calls, and the later ones should meet that path too.
         assert_ok(weft_close(f.context));
         f.context = open_context();
@@ -226,36 +227,7 @@ static void each_call_is_refused_or_right(void **state) {
     assert_true(f.compared > f.accepted * 3 / 4);
 }
 
-// LU and its like need every pair of disjoint blocks of one matrix to be accepted.
-static void blocks_of_one_matrix_are_judged_exactly(void **state) {
-    (void)state;
-    enum { SIZE = 40000, SIDE = 3000 };
-    weft_context cpu = open_cpu();
-    generator g = generator_for(2, 0);
-    // Planning checks overlaps and touches no memory, so the matrix can be larger than any that is there.
-    static float anchor;
-    weft_view matrix =
-        weft_columns(weft_host(&anchor, sizeof(float) * SIZE * SIZE), WEFT_F32, SIZE - 7, SIZE, SIZE);
-    for (long i = 0; i < rounds(5000); i++) {
-        int64_t m = random_between(&g, 0, 1) ? 1 : SIDE, n = random_between(&g, 1, SIDE),
-                k = random_between(&g, 1, SIDE);
-        int64_t row = SIDE + random_between(&g, -1, 1) * m + random_between(&g, 0, 1),
-                col = random_between(&g, 0, 2L * SIDE);
-        bool overlaps = row < SIDE + m && SIDE < row + m && col < SIDE + n && SIDE < col + k;
-        weft_matmul_args args = {.a = weft_block(matrix, row, col, m, k),
-                                 .b = weft_rows(weft_no_buffer(), WEFT_F32, k, n),
-                                 .d = weft_block(matrix, SIDE, SIDE, m, n)};
-        size_t count = 0;
-        assert_int_equal(weft_candidates(cpu, &args, NULL, NULL, 0, &count),
-                         overlaps ? WEFT_INVALID_ARGUMENT : WEFT_OK);
-    }
-    weft_close(cpu);
-}
-
 int test_arguments(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_call_is_refused_or_right),
-        cmocka_unit_test(blocks_of_one_matrix_are_judged_exactly),
-    };
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_call_is_refused_or_right)};
     return cmocka_run_group_tests(tests, set_up_machine, tear_down_machine);
 }

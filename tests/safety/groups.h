@@ -3,6 +3,7 @@
 #define WEFT_TESTS_SAFETY_GROUPS_H
 
 int test_arguments(void);
+int test_huge(void);
 int test_text(void);
 int test_threads(void);
 int test_forks(void);

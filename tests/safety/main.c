@@ -11,10 +11,9 @@ static const struct {
     const char *name;
     int (*run)(void);
 } GROUPS[] = {
-    {"arguments", test_arguments}, {"text", test_text},
-    {"threads", test_threads},     {"forks", test_forks},
-    {"graphs", test_graphs},       {"memory", test_memory},
-    {"long_run", test_long_run},   {"full_memory", test_full_memory},
+    {"arguments", test_arguments}, {"huge", test_huge},         {"text", test_text},
+    {"threads", test_threads},     {"forks", test_forks},       {"graphs", test_graphs},
+    {"memory", test_memory},       {"long_run", test_long_run}, {"full_memory", test_full_memory},
 };
 
 static int usage(void) {

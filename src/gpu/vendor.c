@@ -205,7 +205,7 @@ static double thinness(const problem *core, const blas_call *call) {
     bool is_wide_type = type_bits(call->a.type) >= 32, is_long_sum = core->k > long_side;
     int64_t most = is_wide_type ? 64 : 32;
     if (core->batches > 1) return is_wide_type && long_side <= 32 && core->k <= 32 ? 1.1 : 1;
-    if (core->k == 1 && is_wide_type) return 1.4;
+    if (core->k == 1 && is_wide_type) return has(core, SLOT_C) || short_side < 16 || call->a.type == WEFT_F32 ? 1.4 : 0.95;
     if (short_side > most || smaller(long_side, core->k) > most || larger(long_side, core->k) <= 1024)
         return 1;
     if (short_side == 1) return is_long_sum ? 1.15 : is_wide_type ? 1.3 : 1.5;

@@ -39,7 +39,11 @@ static worker_cost worker_cost_of(const chunking *c, tile_shape tile, int64_t sp
         const double *rates = c->model->flops_per_us;
         double steps = (double)pieces(c->job->size.k, WARP_TERMS(type) * splits),
                loads = tile.rows + tile.cols / 2.0;
-        double products = outputs * (is_complex(type) ? 4 : 1) * rates[RATE_F32] / rates[RATE_F64];
+        double products = outputs *
+                          (type == WEFT_C32   ? 4.7
+                           : type == WEFT_C64 ? 4
+                                              : 1) *
+                          rates[RATE_F32] / rates[RATE_F64];
         return (worker_cost){cost.instructions + 2 * outputs + steps * (7.1 * loads + 6),
                              cost.accesses + steps * fmax(products, 1.4 * loads * fmax(words, 2)),
                              cost.stalls + steps * (22 + 9.6 * products)};

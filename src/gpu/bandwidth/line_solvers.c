@@ -112,7 +112,7 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
     double blocks = (double)(cut->boxes * t->batches * cut->slices);
     double rounds = ceil((double)cut->rounds / (double)cut->slices);
     double waves = ceil(blocks / (model->processors * RESIDENT_BLOCKS));
-    double waiting_us = waves * (1.15 + 0.11 * cut->box_outputs / MAX_BLOCK_THREADS + 0.63 * rounds);
+    double waiting_us = waves * (1.3 + 0.11 * cut->box_outputs / MAX_BLOCK_THREADS + 0.63 * rounds);
     // Short pieces of a line stream more slowly, and the vector is read again for each box.
     double waste = cut->width < job->line_units ? (0.6 + 0.57 * job->is_shifted) / cut->width : 0;
     if (t->is_along) waste += 0.05 * t->increment / cut->box_outputs;
@@ -122,7 +122,7 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
     double issuing_us = ceil(blocks / model->processors) * rounds * cut->width * cut->height /
                         MAX_BLOCK_THREADS *
                         (0.126 + (t->is_along ? 0.012 * t->increment * t->unit_elements : 0));
-    cut->us = model->launch_us - launch_gap_us(model) + 0.6 + blended_us(waiting_us, moving_us, issuing_us) +
+    cut->us = model->launch_us - launch_gap_us(model) + 0.45 + blended_us(waiting_us, moving_us, issuing_us) +
               0.012 * moving_us / waves;
     int64_t letters = letters_for_slice(t, cut) * cut->slices;
     cut->mails = cut->slices > 1 && t->may_mail && letters <= MOST_LETTERS;
@@ -245,7 +245,8 @@ static bool lies_as_d(const problem *p) {
 
 static const char *outer_needs(const problem *p, const device_model *model, int fit, needs *n) {
     (void)model, (void)fit;
-    if (kind_of(p) != KIND_MATMUL || p->k != 1) return "it takes only products with k = 1";
+    if (kind_of(p) != KIND_MATMUL || p->k > MOST_OUTER_TERMS(p->operands[SLOT_A].type))
+        return "it takes only products with k up to 16, or 1 for 16 bits";
     if (!has_plain_epilogue(p)) return "its epilogue is only host scalars and a C of the inputs' type";
     if (p->operands[SLOT_D].col_stride != 1 || (has(p, SLOT_C) && !lies_as_d(p)))
         return "D must have dense rows or columns, and C must lie as D does";
@@ -259,7 +260,7 @@ static double outer_us(const problem *p, const device_model *model, const line_j
     double bytes = problem_bytes(p) * (splits ? 1.1 : 1.07) + lines * (splits            ? 250
                                                                        : job->is_shifted ? 100
                                                                                          : 20);
-    double waiting_us = 1.35 * (double)blocks / (model->processors * RESIDENT_BLOCKS);
+    double waiting_us = (0.85 + 0.5 * (double)p->k) * (double)blocks / (model->processors * RESIDENT_BLOCKS);
     return model->launch_us - launch_gap_us(model) + 0.2 +
            blended_us(bytes / model->bytes_per_us, waiting_us, 0);
 }

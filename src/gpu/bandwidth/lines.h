@@ -2,7 +2,7 @@
 //
 //   sum_along_lines   gemv where the matrix runs along k. A line makes one output.
 //   sum_across_lines  gemv where it runs along the outputs. A line is one term of each.
-//   add_outer_product ger, and any product with k = 1. The lines are D's.
+//   add_outer_product ger, and any product with a few terms. The lines are D's.
 //
 // A thread moves aligned units, one from each of LINES_AT_ONCE lines that start at the same place in a unit.
 // What it works out for one, and the vector's elements that it loads, then serve them all.
@@ -254,14 +254,20 @@ INLINE void add_outer_product(const problem *p, const line_job *job) {
     if (!has_work) return;
 
     pack<true> units[LINES_AT_ONCE] = {};
-    number x[LINES_AT_ONCE], y[UNIT_ELEMENTS], alpha = from_host(p->alpha), beta = from_host(p->beta);
+    number sums[LINES_AT_ONCE][UNIT_ELEMENTS] = {}, alpha = from_host(p->alpha), beta = from_host(p->beta);
     lane_range lanes = lanes_within(col, job->length);
     if (has(p, SLOT_C)) load_stack(c, job, addends, units);
-    load_factors<LINES_AT_ONCE>(a, column, job->period * job->across_step, {0, outputs.count}, x);
-    load_factors<UNIT_ELEMENTS>(b, row, job->along_step, lanes, y);
+    int terms = MOST_OUTER_TERMS(ELEMENT) == 1 ? 1 : (int)p->k;
+    ROLLED for (int term = 0; term < terms; term++) {
+        number x[LINES_AT_ONCE], y[UNIT_ELEMENTS];
+        load_factors<LINES_AT_ONCE>(a, column, job->period * job->across_step, {0, outputs.count}, x);
+        load_factors<UNIT_ELEMENTS>(b, row, job->along_step, lanes, y);
+        FOR_LINES(i) FOR_UNIT(lane) sums[i][lane] = multiply_add(x[i], y[lane], sums[i][lane]);
+        column += a->col_stride * ELEMENT_BYTES, row += b->row_stride * ELEMENT_BYTES;
+    }
     FOR_LINES(i) {
         FOR_UNIT(lane) {
-            number z = times(multiply_add(x[i], y[lane], make_number(0, 0)), alpha);
+            number z = times(sums[i][lane], alpha);
             number addend = times(conjugated_if(c->conjugate, value_of(units[i].lanes[lane])), beta);
             units[i].lanes[lane] = element_of(has(p, SLOT_C) ? plus(z, addend) : z);
         }

@@ -10,7 +10,7 @@ extern const solver chunk_product_solver;
 extern const solver chunk_sum_solver;
 // gemv, and any product with one row or one column.
 extern const solver matrix_vector_solver;
-// ger, and any product with k = 1.
+// ger, and any product with a few terms.
 extern const solver outer_product_solver;
 // Small or thin complex products with much arithmetic, on NVIDIA's f64 tensor cores.
 extern const solver warp_product_solver;

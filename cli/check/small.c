@@ -43,7 +43,7 @@ static const struct {
     {"matrix-vector:width=8,slices=2", DATA_SPECIAL, "matmul {f16|f32|c32} 61x1x67 layout={nn|tn} {|a.ld=69|bias}"},
     {"matrix-vector", DATA_NORMAL, "matmul {c32|c64} {1x70x90|70x1x90|1x1x90} layout={nn|tt} {a.conj|b.conj alpha=2+1i|c.conj beta=2+1i}"},
     {"outer-product", DATA_NORMAL, "ger {f16|f32|f64|c32|c64} {37x301|64x256|1x77|130x3} {|inc=-2 alpha=2 d.align=8|batch=3 d.ld=1006}"},
-    {"outer-product", DATA_SPECIAL, "matmul {bf16|f32|c64} {45x67x1|45x72x3 layout=tt|9x131x5} {|beta=2|d.order=t|b.conj c.conj beta=2}"},
+    {"outer-product", DATA_SPECIAL, "matmul {bf16|f32|c64} {45x67x1|45x72x2 layout=tt|9x131x5} {|beta=2|d.order=t|b.conj c.conj beta=2}"},
     {"vector-reduce:slices=2", DATA_NORMAL, REDUCTIONS},
     {"vector-reduce:slices=300", DATA_INTEGERS, "{dot|nrm2|iamax} {f32|c64} 400001 inc=2"},
     {"vector-reduce:slices=400", DATA_INTEGERS, "{dot|nrm2|iamax} f64 3000 batch=3"},

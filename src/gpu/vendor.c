@@ -206,6 +206,7 @@ static double thinness(const problem *core, const blas_call *call) {
     int64_t most = is_wide_type ? 64 : 32;
     if (core->batches > 1) return is_wide_type && long_side <= 32 && core->k <= 32 ? 1.1 : 1;
     if (core->k == 1 && is_wide_type) return has(core, SLOT_C) || short_side < 16 || call->a.type == WEFT_F32 ? 1.4 : 0.95;
+    if (short_side == 1 && is_wide_type && smaller(long_side, core->k) > most) return 1.08;
     if (short_side > most || smaller(long_side, core->k) > most || larger(long_side, core->k) <= 1024)
         return 1;
     if (short_side == 1) return is_long_sum ? 1.15 : is_wide_type ? 1.3 : 1.5;
@@ -276,7 +277,7 @@ double vendor_us(const problem *core, const blas_call *call, compute_mode mode, 
     static const struct {
         double start_us, memory_share;
     } STREAMING[BLAS_ROUTINE_COUNT] = {
-        [BLAS_GEMV] = {2.4, 0.95}, [BLAS_GER] = {1.5, 0.6},   [BLAS_GERC] = {1.5, 0.6},
+        [BLAS_GEMV] = {2.4, 0.93}, [BLAS_GER] = {1.5, 0.6},   [BLAS_GERC] = {1.5, 0.6},
         [BLAS_GEAM] = {1, 0.85},   [BLAS_AXPY] = {0.6, 0.87}, [BLAS_SCAL] = {0.6, 0.77},
         [BLAS_COPY] = {0.6, 0.74}, [BLAS_SWAP] = {0.6, 0.85}, [BLAS_DOT] = {2.8, 0.96},
         [BLAS_DOTC] = {2.8, 0.96}, [BLAS_NRM2] = {8, 0.78},   [BLAS_ASUM] = {2.8, 0.9},

@@ -88,7 +88,7 @@ static chunk_size product_size(const chunking *c) {
         size.n = even_piece_of(p->n, setting_or(c->settings, CHUNK_WIDTH, larger(usual, NARROW / 2)), 8);
     }
     bool cuts_m = p->m >= p->n || p->m > NARROW;
-    int64_t lines = target / (cuts_m ? a + output * size.n : b + output * size.m);
+    int64_t lines = target / larger(cuts_m ? a + output * size.n : b + output * size.m, 1);
     *(cuts_m ? &size.m : &size.n) = piece_of(cuts_m ? p->m : p->n, lines,
                                              lines >= 32   ? 32
                                              : lines >= 12 ? 16
@@ -290,7 +290,12 @@ static int64_t blocks_for_each_processor(const chunking *c, chunk_times times, i
     const int64_t waves = 3, chunks_for_each = 4;
     bool has_many = c->job->output_boxes >= waves * chunks_for_each * resident * c->model->processors;
     bool takes_turns = !c->cuts_k && has_many && times.busy_us < times.moving_us * 0.9;
-    return setting_or(c->settings, CHUNK_RESIDENT, takes_turns ? waves * resident : resident);
+    int64_t blocks = takes_turns ? waves * resident : resident;
+    // Blocks that stay for long drift apart, and no longer write neighbouring memory at the same time.
+    int64_t most_chunks = is_map(c) ? 1 : 8;
+    if (!c->cuts_k && has_many)
+        blocks = larger(blocks, c->job->output_boxes / (c->model->processors * most_chunks));
+    return setting_or(c->settings, CHUNK_RESIDENT, smaller(blocks, MOST_BLOCKS / c->model->processors));
 }
 
 // Long sums do. So do outputs with many long rows, for longer pieces of each, and matrices with lines so long
@@ -302,7 +307,7 @@ static bool wants_large_chunks(const chunking *c) {
     int64_t short_side = smaller(p->m, p->n);
     if (p->batches > 1 || short_side > NARROW || short_side < 8) return false;
     if (c->element_bytes == UNIT_BYTES) return (short_side + p->k) * UNIT_BYTES > PRODUCT_CHUNK_BYTES / 32;
-    return c->element_bytes <= 4 && p->m >= 48 && p->n > 1024;
+    return p->m >= (c->element_bytes == 2 ? 48 : 24) && p->n > 1024 && p->operands[SLOT_A].type != WEFT_C32;
 }
 
 const char *plan_chunks(const problem *core, const device_model *model, bool cuts_k, offer *o,

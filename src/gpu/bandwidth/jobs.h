@@ -122,8 +122,8 @@ typedef struct group_job {
 // ---- Lines: the rows or the columns of a matrix, whichever are dense ----
 
 enum { LINES_AT_ONCE = 4 };
-// With 16 bits, a thread has too many outputs to keep their sums.
-#define MOST_OUTER_TERMS(type) ((type) <= WEFT_BF16 ? 1 : 16)
+// Past this an outer product's loads of the vectors cost more than chunks do.
+#define MOST_OUTER_TERMS(type) ((type) <= WEFT_BF16 ? 1 : (type) == WEFT_F64 || (type) == WEFT_C64 ? 6 : 2)
 
 typedef struct line_job {
     struct slicing slicing;

@@ -246,7 +246,7 @@ static bool lies_as_d(const problem *p) {
 static const char *outer_needs(const problem *p, const device_model *model, int fit, needs *n) {
     (void)model, (void)fit;
     if (kind_of(p) != KIND_MATMUL || p->k > MOST_OUTER_TERMS(p->operands[SLOT_A].type))
-        return "it takes only products with k up to 16, or 1 for 16 bits";
+        return "k is too long for it, or it is no product";
     if (!has_plain_epilogue(p)) return "its epilogue is only host scalars and a C of the inputs' type";
     if (p->operands[SLOT_D].col_stride != 1 || (has(p, SLOT_C) && !lies_as_d(p)))
         return "D must have dense rows or columns, and C must lie as D does";
@@ -257,9 +257,12 @@ static const char *outer_needs(const problem *p, const device_model *model, int 
 static double outer_us(const problem *p, const device_model *model, const line_job *job, int64_t blocks) {
     bool splits = !has(p, SLOT_C) && operand_alignment(&p->operands[SLOT_D]) < 2 * SECTOR_BYTES;
     double lines = (double)(p->batches * job->lines);
-    double bytes = problem_bytes(p) * (splits ? 1.1 : 1.07) + lines * (splits            ? 250
-                                                                       : job->is_shifted ? 100
-                                                                                         : 20);
+    double bytes = problem_bytes(p) * (p->k > 1 ? 1.2
+                                       : splits ? 1.1
+                                                : 1.07) +
+                   lines * (splits            ? 250
+                            : job->is_shifted ? 100
+                                              : 20);
     double waiting_us = (0.85 + 0.5 * (double)p->k) * (double)blocks / (model->processors * RESIDENT_BLOCKS);
     return model->launch_us - launch_gap_us(model) + 0.2 +
            blended_us(bytes / model->bytes_per_us, waiting_us, 0);

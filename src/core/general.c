@@ -169,7 +169,7 @@ static double moving_share(const problem *p, const device_model *model) {
     if (!model->is_gpu || !wants_tiles(p)) return 0.8;
     bool is_aligned =
         operand_alignment(&p->operands[SLOT_A]) >= 16 && operand_alignment(&p->operands[SLOT_D]) >= 16;
-    return is_aligned ? 0.75 : larger(p->m, p->n) > 256 * smaller(p->m, p->n) ? 0.48 : 0.65;
+    return is_aligned ? 0.75 : smaller(p->m, p->n) < 256 ? 0.48 : 0.65;
 }
 
 // A GPU's maps are bound by instructions. The times are one processor's for one output, fitted to an H100.

@@ -205,7 +205,8 @@ static double thinness(const problem *core, const blas_call *call) {
     bool is_wide_type = type_bits(call->a.type) >= 32, is_long_sum = core->k > long_side;
     int64_t most = is_wide_type ? 64 : 32;
     if (core->batches > 1) return is_wide_type && long_side <= 32 && core->k <= 32 ? 1.1 : 1;
-    if (core->k == 1 && is_wide_type) return has(core, SLOT_C) || short_side < 16 || call->a.type == WEFT_F32 ? 1.4 : 0.95;
+    if (core->k == 1 && is_wide_type)
+        return has(core, SLOT_C) || short_side < 16 || call->a.type == WEFT_F32 ? 1.4 : 0.95;
     if (short_side == 1 && is_wide_type && smaller(long_side, core->k) > most) return 1.08;
     if (short_side > most || smaller(long_side, core->k) > most || larger(long_side, core->k) <= 1024)
         return 1;
@@ -285,6 +286,9 @@ double vendor_us(const problem *core, const blas_call *call, compute_mode mode, 
     if (STREAMING[call->routine].memory_share == 0) return gemm_us(core, call, mode, model);
     double start_us = STREAMING[call->routine].start_us;
     if (call->routine == BLAS_NRM2 && (BIT(call->a.type) & DOUBLES)) start_us *= 2;
+    // A tiny gemv is one short launch, which weft's kernels don't beat.
+    if (call->routine == BLAS_GEMV && larger(larger(core->m, core->n), core->k) <= 256)
+        start_us = LEAST_START_US;
     // gemv reads rows of f32 slowly, and gives each short row a warp that it can't fill.
     double slowness = 1;
     if (call->routine == BLAS_GEMV && call->a.op != BLAS_PLAIN && call->a.type == WEFT_F32)

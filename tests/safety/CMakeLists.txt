@@ -20,7 +20,7 @@ foreach(group arguments huge text threads forks ${long_run})
 endforeach()
 
 function(add_safety_tests device folder)
-  foreach(group arguments threads forks graphs memory ${ARGN})
+  foreach(group arguments huge threads forks graphs memory ${ARGN})
     add_standin_test(${folder}_${group} ${device} ${folder} COMMAND test_safety ${group})
   endforeach()
   add_standin_test(${folder}_full_memory ${device} ${folder} SETTINGS STANDIN_MEMORY_MIB=512
@@ -29,7 +29,7 @@ function(add_safety_tests device folder)
 endfunction()
 
 if(WEFT_HAVE_CUDA)
-  add_safety_tests(cuda cuda huge ${long_run})
+  add_safety_tests(cuda cuda ${long_run})
 endif()
 add_safety_tests(rocm rocm7)
 add_standin_test(rocm6_failures rocm rocm6 COMMAND test_failures)

@@ -147,7 +147,8 @@ static gemv_cut best_cut(const gemv_task *t, const settings *s) {
         for (size_t i = 0; i < COUNT_OF(choices); i++) {
             if (i && (choices[i] <= cut.slices || setting_given(s, SETTING_SLICES))) continue;
             int64_t most = i == 1 && t->may_mail ? cut.rounds : smaller(cut.rounds, t->most_slices);
-            cut.slices = setting_or(s, SETTING_SLICES, larger(smaller(choices[i], most), 1));
+            cut.slices = setting_or(s, SETTING_SLICES,
+                                    larger(smaller(choices[i], smaller(most, MOST_GEMV_SLICES)), 1));
             weigh_cut(t, &cut);
             if (cut.us < best.us) best = cut, best.most_width = width;
         }

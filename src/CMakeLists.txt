@@ -7,7 +7,9 @@ target_link_libraries(weft_objects PUBLIC weft_settings)
 if(WEFT_HAVE_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.c)
   target_sources(weft_objects PRIVATE ${cuda_sources})
-  weft_add_kernels(weft_objects hopper_f32 cuda/hopper/f32.cu TARGETS arch=compute_90a,code=sm_90a)
+  foreach(name f32 f32_folding f32_fast f32_complex)
+    weft_add_kernels(weft_objects hopper_${name} cuda/hopper/${name}.cu TARGETS arch=compute_90a,code=sm_90a)
+  endforeach()
   # A tile jumps to the loop of one of 64 instructions.
   weft_add_kernels(weft_objects hopper_half_tile cuda/hopper/half_tile.cu TARGETS arch=compute_90a,code=sm_90a
                    OPTIONS --jump-table-density=50)

@@ -1,4 +1,5 @@
 // What hopper-f32 chooses on an H100, and that its schedules cover each problem exactly once.
+#include "cuda/hopper/f32_borrow.h"
 #include "cuda/hopper/f32_choose.h"
 #include "hopper_plans.h"
 
@@ -18,6 +19,12 @@ static void test_choices(void **state) {
         // The shared epilogue is fused where k is long enough to hide it.
         {"matmul f32 8192x8192x4096 bias beta=1 act=gelu_erf out=bf16", "hopper-f32:fit=fused"},
         {"matmul f32 4096x4096x256 out=bf16", "hopper-f32:fit=bare"},
+        {"matmul c32 1024x1024x1024 layout=tn a.conj", "hopper-f32"},
+        // `fast` is taken only where it gains, and never where it would change a row's bits with m.
+        {"matmul f32 2048x2048x2048 precision=fast", "products=3"},
+        {"matmul f32 512x512x512 precision=fast", "products=6"},
+        {"matmul f32 2048x2048x2048 precision=fast invariant", "products=6"},
+        {"matmul f32 8x4096x4096 layout=nt invariant", "tile=128x32,swap=1,presplit=0,splitk=3"},
         // Where the vendor is faster.
         {"matmul f32 64x64x128", "cublaslt"},
         {"matmul f32 4096x4096x4096 layout=nt precision=tf32", "cublaslt"},
@@ -31,7 +38,10 @@ static void test_what_it_declines(void **state) {
     static const char *const cases[][3] = {
         {"matmul f32 4096x4096x127", "hopper-f32", "accuracy contract"},
         {"matmul f32 4096x4096x4096 precision=native", "hopper-f32", "native"},
-        {"matmul f64 4096x4096x4096", "hopper-f32", "f32 matrices only"},
+        {"matmul f64 4096x4096x4096", "hopper-f32", "f32 or c32 matrices only"},
+        {"matmul c32 4096x4096x63", "hopper-f32", "accuracy contract"},
+        {"matmul f32 4096x4096x4096", "hopper-f32:products=3", "permission fast"},
+        {"matmul f32 4096x4096x4096", "hopper-f32:borrow=1,swap=1", "no other setting"},
         {"matmul f32 3x4096x4096", "hopper-f32", "4 rows"},
         {"matmul f32 4096x4096x4096", "hopper-f32:splitk=2,sum=cluster", "don't suit"},
         {"matmul f32 128x128x128", "hopper-f32:splitk=5", "don't suit"},
@@ -45,10 +55,12 @@ static void test_what_it_declines(void **state) {
     assert_non_null(best_on(cuda_model(&A100, 0), "matmul f32 4096x4096x4096", "hopper-f32", 0).declined);
 }
 
-static void test_only_odd_batches_are_staged(void **state) {
+static void test_what_is_staged(void **state) {
     (void)state;
     assert_int_equal(best_for("matmul f32 301x303x305 a.align=4 b.align=4", "hopper-f32").fit.staged, 0);
     assert_int_equal(best_for("matmul f32 300x304x305 batch=9", "hopper-f32").fit.staged, 0);
+    assert_int_equal(best_for("matmul c32 301x303x305 a.align=8 b.conj", "hopper-f32").fit.staged, 0);
+    assert_int_equal(best_for("matmul c32 301x303x305 a.align=4", "hopper-f32").fit.staged, 1U << SLOT_A);
     assert_int_equal(best_for("matmul f32 301x304x305 batch=9", "hopper-f32").fit.staged, 1U << SLOT_A);
 }
 
@@ -80,6 +92,44 @@ static void test_parts_that_do_not_fit_go_in_panels(void **state) {
     assert_int_equal(cut.panel_columns, 4096);
     assert_int_equal(cut.parts_bytes, 4096 * 8192 * 6);
     assert_int_equal(hopper_f32_cut_of(&p, &choice, 132, 128 * 8192 * 6 - 1).panels, 0);
+    assert_int_equal(problem_parse("matmul f32 8192x8192x8192 scale_d.block=1x100", &p), WEFT_OK);
+    assert_int_equal(hopper_f32_cut_of(&p, &choice, 132, DEFAULT_SCRATCH_LIMIT).panels, 0);
+}
+
+// Each band but the last must find its scratch in the rows after it.
+static int checked_bands(const char *spelling) {
+    device_model model = cuda_model(&H100, 0);
+    problem p, band;
+    offer whole;
+    hopper_f32_band bands[HOPPER_F32_MAX_BANDS];
+    assert_int_equal(problem_parse(spelling, &p), WEFT_OK);
+    assert_int_equal(hopper_f32_offers(&p, &model, &(offer){0}, &whole, 1), 1);
+    int count = hopper_f32_bands(&p, &model, &whole, bands);
+    uint64_t end = p.operands[SLOT_D].address + (uint64_t)bytes_of(p.operands[SLOT_D].type, p.m * p.n);
+    int64_t rows = 0;
+    for (int i = 0; i < count; rows += bands[i++].rows) {
+        hopper_f32_band_of(&p, rows, bands[i].rows, &band);
+        uint64_t scratch = bands[i].offer.estimate.scratch;
+        assert_true(i < count - 1 ? hopper_f32_address_after(&band) + scratch <= end : scratch == 0);
+    }
+    assert_int_equal(rows, p.m);
+    return count;
+}
+
+static void test_borrowing_from_d(void **state) {
+    (void)state;
+    static const char *const borrow[] = {
+        "matmul f32 8192x8192x8192", "matmul f32 4100x4101x1030 d.align=4 beta=2 bias",
+        "matmul f32 9001x1500x700 layout=tn precision=fast", "matmul c32 2100x3001x600 layout=nt"};
+    static const char *const do_not[] = {
+        "matmul f32 4096x4096x4096 beta=1 c_is_d", "matmul f32 4096x4096x4096 d.ld=4100",
+        "matmul f32 4096x4096x4096 triangle=lower", "matmul f32 4096x4096x4096 batch=2"};
+    for (size_t i = 0; i < COUNT_OF(borrow); i++)
+        assert_true(checked_bands(borrow[i]) > 1);
+    for (size_t i = 0; i < COUNT_OF(do_not); i++)
+        assert_int_equal(checked_bands(do_not[i]), 1);
+    candidate best = best_on(cuda_model(&H100, 0), borrow[0], NULL, 0);
+    assert_true(best.solver == &hopper_f32_solver && hopper_f32_borrows(&best.offer.settings));
 }
 
 static void test_divisors(void **state) {
@@ -136,9 +186,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_choices),
         cmocka_unit_test(test_what_it_declines),
-        cmocka_unit_test(test_only_odd_batches_are_staged),
+        cmocka_unit_test(test_what_is_staged),
         cmocka_unit_test(test_limits_on_scratch_and_sms),
         cmocka_unit_test(test_parts_that_do_not_fit_go_in_panels),
+        cmocka_unit_test(test_borrowing_from_d),
         cmocka_unit_test(test_divisors),
         cmocka_unit_test(test_schedules),
     };

@@ -120,8 +120,8 @@ static weft_status repeat_beside_other_work(scene *s, const char *spelled) {
     weft_view written = writable_view(t, t->call.constant ? SLOT_A : SLOT_B);
     spelling before;
     text words = text_over(before.text, sizeof before.text);
-    text_add(&words, "matmul %s %" PRId64 "x%" PRId64 "x128 bias act=relu", TYPES[written.type].name,
-             written.rows, written.cols);
+    text_add(&words, "matmul %s %" PRId64 "x%" PRId64 "x128 bias%s", TYPES[written.type].name, written.rows,
+             written.cols, is_complex(written.type) ? "" : " act=relu");
     TRY(set_up(s, 1, before.text));
     weft_matmul_args writer = matmul_arguments(&s->trials[1].call, s->trials[1].host_slots);
     writer.d = written;
@@ -181,6 +181,7 @@ void check_invariance(checker *c) {
         {"f32", "layout=nt", 264, 1000},
         {"f32", "layout=tn bias.axes=rows act=gelu_tanh beta=2", 131, 301},
         {"f32", "d.order=t bias", 70, 90},
+        {"f32", "layout=nt precision=fast", 1100, 2100},
     };
     // Elsewhere the general solver runs them, slowly and with no tiles to tell apart.
     int divisor = is_full_size(c) && c->machine->session.queue.device->model.architecture == 90 ? 1
@@ -217,6 +218,8 @@ void check_repeats(checker *c) {
         "matmul bf16 400x400x30000 layout=nt act=silu",
         "matmul bf16 208x16384x1024 layout=nt beta=1 act=silu",
         "matmul bf16 4096x2049x128 layout=nt",
+        "matmul f32 640x520x3001 precision=fast",
+        "matmul c32 300x200x500 a.conj",
         NULL};
     for (const char *const *spelled = is_full_size(c) ? FULL : SMALL; *spelled; spelled++)
         play(c, repeat_beside_other_work, *spelled);

@@ -61,6 +61,8 @@ void check_key(checker *c, const check_case *how, const problem *key);
 void check_pattern(checker *c, const check_case *how, const char *pattern);
 // The same for one of Hopper's solvers with its settings, where the device and the list of solvers allow it.
 void check_form(checker *c, const char *form, data_kind data, const char *pattern);
+void check_form_on(checker *c, const char *form, recipe values, const char *pattern);
+bool allows_solver_of(const char *filter, const char *form);
 
 // Counts a case, and says whether it is to be run.
 bool case_begins(checker *c);
@@ -86,8 +88,11 @@ void check_calls(checker *c);
 void check_tiles(checker *c);
 void check_bytes(checker *c);
 void check_group_tiles(checker *c);
+void check_split_tiles(checker *c);
 void check_invariance(checker *c);
 void check_repeats(checker *c);
+// The hardest values for sums that truncate: positive, with exponents from -30 to 30.
+double positive_and_wide_value(const void *unused, slot which, position at, generator *g);
 // The table of f32 errors. Gives an exit code.
 int print_accuracy(const checker *c);
 

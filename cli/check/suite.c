@@ -318,6 +318,7 @@ static const struct {
     {"tiles", NULL, check_tiles},
     {"bytes", NULL, check_bytes},
     {"group-tiles", NULL, check_group_tiles},
+    {"split-tiles", NULL, check_split_tiles},
     {"invariance", NULL, check_invariance},
     {"repeats", NULL, check_repeats},
 };

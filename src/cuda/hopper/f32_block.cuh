@@ -12,35 +12,50 @@ constexpr int MULTIPLIER_WARPS = 2 * GROUP_WARPS, HELPER_WARPS = 2 * GROUP_WARPS
 // The guard has one for each multiplier.
 enum Barrier { MULTIPLIERS_BARRIER = 1, HELPERS_BARRIER, GUARD_BARRIER };
 
-// N is the tile's width, and PRESPLIT says that an earlier kernel has split B.
-template <int N, bool PRESPLIT> struct Shared {
-    // As many slots as fit. Each helper warpgroup has every other slot of raw B.
-    static constexpr int A_SLOTS = (N == 128 ? 3 : N == 96 ? 4 : 5) + PRESPLIT;
-    static constexpr int B_SLOTS = N == 128 ? 3 : N == 96 ? 4 : 5, RAW_B_SLOTS = PRESPLIT ? 1 : 4;
+// For the staged tile's barriers. One arrival for the warp would do, but compute-sanitizer does not credit it
+// with the other lanes' accesses.
+__device__ inline void arrive_in_every_lane(uint64_t *barrier) {
+    ptx::mbarrier_arrive(barrier);
+    is_elected(); // Else ptxas takes the loop around this for divergent, and spills its uniform registers.
+    __syncwarp();
+}
+
+// PRESPLIT says that an earlier kernel has split B.
+template <class Products, bool PRESPLIT> struct Shared {
+    static constexpr int N = Products::COLUMNS;
+    using Parts = PartsOfB<N, Products::PARTS>;
+    // A is a step ahead of B, since it is loaded while the step before is multiplied.
+    struct Slot {
+        RawTile<A_ROWS> a;
+        Parts b;
+    };
+    // Helpers that split B finish an item before they start the next. Each warpgroup has every other slot.
+    static constexpr int RAW_B_SLOTS = PRESPLIT ? 1 : 4;
+    union RawOrStaged {
+        RawTile<N> raw_b[RAW_B_SLOTS];
+        float staged[staged_offset(BLOCK_ROWS, N)];
+    };
+    static constexpr int ROOM = HOPPER_F32_SHARED_BYTES - sizeof(RawOrStaged) - 2 * sizeof(PlainTerms<N>) -
+                                MULTIPLIER_WARPS * sizeof(typename Products::Memory) - 1024;
+    static constexpr int SLOTS = ROOM / sizeof(Slot) < 8 ? ROOM / sizeof(Slot) : 8;
 
     union {
-        struct {
-            RawTile<BLOCK_ROWS> a[A_SLOTS];
-            PartsOfB<N> b[B_SLOTS];
-        };
+        Slot slots[SLOTS];
         // What the cluster's other blocks send, once all are done.
         float inbox[2 * staged_offset(BLOCK_ROWS, N)];
     };
-    union {
-        RawTile<N> raw_b[RAW_B_SLOTS]; // Helpers that split B finish an item before they start the next.
-        float staged[staged_offset(BLOCK_ROWS, N)];
-    };
+    RawOrStaged reused;
     PlainTerms<N> plain[2];
-    Ring<A_SLOTS> a_ring;
-    Ring<B_SLOTS> b_ring;
+    typename Products::Memory of_products[MULTIPLIER_WARPS];
+    Ring<SLOTS> ring, a_ring;     // Helpers that split B start A's copy late, so it has a barrier of its own.
     Ring<RAW_B_SLOTS> raw_b_ring; // Never marked empty: a warp refills only the plane that it has just read.
     Ring<1> staged_ring, inbox_ring;
 
     __device__ void init() {
-        a_ring.init(GROUP_WARPS, MULTIPLIER_WARPS);
-        b_ring.init(GROUP_WARPS, MULTIPLIER_WARPS);
+        ring.init(GROUP_WARPS, MULTIPLIER_WARPS);
+        if (!PRESPLIT) a_ring.init(GROUP_WARPS, 1);
         raw_b_ring.init(GROUP_WARPS, 1);
-        staged_ring.init(MULTIPLIER_WARPS, PRESPLIT ? GROUP_WARPS : HELPER_WARPS);
+        staged_ring.init(MULTIPLIER_WARPS * WARP, (PRESPLIT ? GROUP_WARPS : HELPER_WARPS) * WARP);
         inbox_ring.init(1, 1);
         ptx::fence_mbarrier_init(ptx::sem_release, ptx::scope_cluster);
     }
@@ -63,9 +78,8 @@ __device__ inline float *slice_in_scratch(const hopper_f32_params &params, uint3
            ((size_t)(tile - schedule.whole_tiles) * schedule.slices.value + slice) * BLOCK_ROWS * n;
 }
 
-// Where the parts of a column of tiles start, in steps.
-__device__ inline int64_t first_step_of(const hopper_f32_parts &parts, hopper_tile tile, uint32_t steps) {
-    return tile.batch * parts.batch_stride + tile.head * parts.head_stride + (int64_t)tile.column * steps;
+__device__ inline int64_t strip_of(const hopper_f32_parts &parts, hopper_tile tile) {
+    return tile.batch * parts.batch_stride + tile.head * parts.head_stride + tile.column;
 }
 
 } // namespace hopper

@@ -11,5 +11,8 @@ extern const setting_spec HOPPER_F32_SETTINGS[];
 int hopper_f32_offers(const problem *core, const device_model *model, const offer *base, offer *best,
                       int capacity);
 hopper_f32_choice hopper_f32_choice_of(const settings *chosen);
+// The settings of a plan that borrows from D (f32_borrow.h). Each of its bands has its own.
+settings hopper_f32_borrowing(void);
+bool hopper_f32_borrows(const settings *chosen);
 
 #endif

@@ -3,33 +3,30 @@
 
 static const double H100_FLOPS_PER_US_AND_SM = 6.066e6;
 
-// One step, by whether B was split ahead and by the tile's width in units of 32.
-static const double STEP_US[2][5] = {{0, 0.59, 0.79, 0.98, 1.17}, {0, 0, 0.60, 0.74, 0.94}};
-static const double SHIFTED_STEP_US = 0.04; // More for an A whose lines run along k and are not aligned.
-static const double IDLE_GAIN = 0.19; // With SMs idle, the others clock higher and have L2 to themselves.
-static const double NEXT_ITEM_US[2] = {4.2, 1.6};
-static const double START_US = 4.6, MEMORY_SHARE = 0.84;
-// These two are for a tile of 128 columns.
-static const double LAST_STORE_US = 2.1, CLUSTER_TRAFFIC_US = 3.3;
-static const double PRESPLIT_US = 0.4, CLUSTER_US = 0.5, SUM_KERNEL_US = 1.2;
-// The second is over 1, since L2 holds most slices.
-static const double PRESPLIT_MEMORY_SHARE = 0.86, SLICES_MEMORY_SHARE = 1.18;
+typedef enum { SPLIT_IN_KERNEL, SPLIT_AHEAD, SPLIT_FAST, SPLIT_KINDS } split_kind;
 
-// A cluster must lie within one group of up to 18 SMs, so larger ones leave some of the 132 unused.
-static double cluster_waves(const hopper_tiling *tiling, const device_model *model) {
-    static const int USABLE_SMS[HOPPER_F32_MAX_CLUSTER + 1] = {0, 132, 132, 117, 120, 110, 102, 105, 120};
-    int64_t at_once = USABLE_SMS[tiling->slices] * model->all_processors / 132 / (int)tiling->slices;
-    return (double)divide_up(tiling->sliced_tiles, larger(at_once, 1));
+// One step, for f32 and for c32, by the tile's width in units of 32.
+static const double STEP_US[2][SPLIT_KINDS][4] = {
+    {{0.56, 0.78, 1.0, 1.22}, {0, 0.61, 0.79, 0.97}, {0, 0, 0.54, 0.60}},
+    {{0, 0.69, 0, 1.12}, {0, 0.54, 0, 0.93}, {0, 0, 0, 0.52}}};
+static const double NEXT_ITEM_US[SPLIT_KINDS] = {4.9, 0.9, 2};
+static const double SHIFTED_STEP_US = 0.07; // More for an A whose lines run along k and are not aligned.
+static const double IDLE_GAIN = 0.08; // With SMs idle, the others clock higher and have L2 to themselves.
+static const double START_US = 4.4, MEMORY_SHARE = 0.84, FOLD_US = 1.5;
+// These two are for a tile of 128 columns.
+static const double LAST_STORE_US = 2.4, CLUSTER_TRAFFIC_US = 4.7;
+static const double CLUSTER_US = 0.3, SUM_KERNEL_US = 3;
+static const double SLICES_MEMORY_SHARE = 1.1; // Over 1, since L2 holds most slices.
+static const double PRESPLIT_US[SPLIT_KINDS] = {0, 1.2, 3.6},
+                    PRESPLIT_MEMORY_SHARE[SPLIT_KINDS] = {1, 0.92, 0.68};
+
+static split_kind kind_of_split(const hopper_f32_choice *choice) {
+    return choice->is_fast ? SPLIT_FAST : choice->presplit ? SPLIT_AHEAD : SPLIT_IN_KERNEL;
 }
 
-static double step_us(const problem *p, const device_model *model, const hopper_f32_choice *choice,
-                      double busy) {
-    hopper_f32_operand a = hopper_f32_operand_of(p, hopper_f32_kernel_a(choice));
-    bool is_shifted =
-        a.k_major && (a.address / sizeof(float) | (uint64_t)a.line_stride) % HOPPER_F32_CHUNK != 0;
-    double us = STEP_US[choice->presplit][choice->tile_columns / 32] + (is_shifted ? SHIFTED_STEP_US : 0);
-    double slowness = H100_FLOPS_PER_US_AND_SM * model->processors / model->flops_per_us[RATE_16_BIT];
-    return us * slowness * (1 - IDLE_GAIN * (1 - busy));
+static bool is_shifted(const problem *p, slot which) {
+    hopper_f32_operand a = hopper_f32_operand_of(p, which);
+    return a.k_major && (a.address / sizeof(float) | (uint64_t)a.line_stride) % HOPPER_F32_CHUNK != 0;
 }
 
 // With all helpers at it, and beyond a plain store.
@@ -39,39 +36,81 @@ static double epilogue_of_128_rows_us(const problem *p) {
     return p->activation || has(p, SLOT_C) ? 5 : 0;
 }
 
-estimate hopper_f32_estimate(const problem *p, const device_model *model, const hopper_f32_choice *choice,
+hopper_f32_costs hopper_f32_costs_of(const problem *p, const device_model *model) {
+    return (hopper_f32_costs){.problem = p,
+                              .model = model,
+                              .memory_us = problem_bytes(p) / (model->bytes_per_us * MEMORY_SHARE),
+                              .epilogue_us = epilogue_of_128_rows_us(p),
+                              .slowness = H100_FLOPS_PER_US_AND_SM * model->processors /
+                                          model->flops_per_us[RATE_16_BIT],
+                              .is_shifted = {is_shifted(p, SLOT_A), is_shifted(p, SLOT_B)},
+                              .folds = hopper_f32_invariant_slices(p, model)};
+}
+
+static double step_us(const hopper_f32_costs *costs, const hopper_f32_choice *choice, double busy) {
+    bool is_c32 = costs->problem->arithmetic == ARITHMETIC_C32;
+    double us = STEP_US[is_c32][kind_of_split(choice)][choice->tile_columns / 32 - 1];
+    if (costs->is_shifted[choice->swapped]) us += SHIFTED_STEP_US;
+    return us * costs->slowness * (1 - IDLE_GAIN * (1 - busy));
+}
+
+static double presplit_us(const hopper_f32_costs *costs, const hopper_f32_choice *choice,
+                          uint64_t parts_bytes) {
+    split_kind kind = kind_of_split(choice);
+    double moved = (double)parts_bytes * (1 + (double)sizeof(float) / hopper_f32_part_bytes(choice));
+    return PRESPLIT_US[kind] + moved / (costs->model->bytes_per_us * PRESPLIT_MEMORY_SHARE[kind]);
+}
+
+estimate hopper_f32_estimate(const hopper_f32_costs *costs, const hopper_f32_choice *choice,
                              const hopper_f32_cut *cut) {
-    hopper_tiling tiling = hopper_f32_tiling(p, choice, cut->panel_columns, model->processors);
-    int64_t whole_tiles = hopper_tile_count(&tiling) - tiling.sliced_tiles;
-    int64_t slices = (int64_t)tiling.sliced_tiles * tiling.slices;
-    bool in_cluster = slices && tiling.sum == HOPPER_SUM_IN_CLUSTER;
+    const device_model *model = costs->model;
+    const hopper_tiling *tiling = &cut->tiling;
+    int64_t whole_tiles = hopper_tile_count(tiling) - tiling->sliced_tiles;
+    int64_t slices = (int64_t)tiling->sliced_tiles * tiling->slices;
+    bool in_cluster = slices && tiling->sum == HOPPER_SUM_IN_CLUSTER;
     double whole_waves = (double)divide_up(whole_tiles, model->processors);
-    double sliced_waves =
-        in_cluster ? cluster_waves(&tiling, model) : (double)divide_up(slices, model->processors);
-    double waves = whole_waves + sliced_waves, width = choice->tile_columns / 128.0;
+    double sliced_waves = (double)(in_cluster ? divide_up(tiling->sliced_tiles,
+                                                          hopper_f32_clusters_at_once(model, choice->slices))
+                                              : divide_up(slices, model->processors));
+    double waves = whole_waves + sliced_waves, width = choice->tile_columns / 128.0,
+           panels = (double)cut->panels;
     double busy = (double)smaller(whole_tiles + slices, model->processors) / model->all_processors;
     // Tiles outside a triangle are skipped, but not evenly among the blocks.
-    if (p->triangle) whole_waves = fmin(whole_waves, whole_waves / 2 + 1);
+    if (costs->problem->triangle && whole_waves > 2) whole_waves = whole_waves / 2 + 1;
 
-    double steps = whole_waves * tiling.steps + sliced_waves * (double)divide_up(tiling.steps, tiling.slices);
-    double loop_us = steps * step_us(p, model, choice, busy) + (waves - 1) * NEXT_ITEM_US[choice->presplit];
-    double epilogue_us = epilogue_of_128_rows_us(p) * (choice->swapped ? width : 1);
+    double steps =
+        whole_waves * tiling->steps + sliced_waves * (double)divide_up(tiling->steps, tiling->slices);
+    double loop_us = steps * step_us(costs, choice, busy) +
+                     (waves - 1) * NEXT_ITEM_US[kind_of_split(choice)] +
+                     whole_waves * (costs->folds - 1) * FOLD_US;
+    double epilogue_us = costs->epilogue_us * (choice->swapped ? width : 1);
     // With B split ahead, half of the helpers finish each tile while the next is multiplied.
     loop_us =
         choice->presplit ? fmax(loop_us, 2 * (waves - 1) * epilogue_us) : loop_us + (waves - 1) * epilogue_us;
-    double memory_us = problem_bytes(p) / (double)cut->panels / (model->bytes_per_us * MEMORY_SHARE);
 
-    double us = START_US + fmax(loop_us, memory_us);
-    us += (LAST_STORE_US * width * busy + epilogue_us) / (in_cluster ? tiling.slices : 1);
-    if (choice->presplit) {
-        double moved = (double)cut->parts_bytes * (1 + (double)sizeof(float) / HOPPER_F32_PART_BYTES);
-        us += PRESPLIT_US + moved / (model->bytes_per_us * PRESPLIT_MEMORY_SHARE);
-    }
+    double us =
+        START_US + fmax(loop_us, costs->memory_us / panels) + presplit_us(costs, choice, cut->parts_bytes);
+    us += (LAST_STORE_US * width * busy + epilogue_us) / (in_cluster ? tiling->slices : 1);
     if (in_cluster)
-        us += sliced_waves * (CLUSTER_US + CLUSTER_TRAFFIC_US * width * (1 - 1.0 / tiling.slices));
+        us += sliced_waves * (CLUSTER_US + CLUSTER_TRAFFIC_US * width * (1 - 1.0 / tiling->slices));
     else if (slices)
         us += SUM_KERNEL_US + (double)slices * choice->tile_columns * HOPPER_F32_TILE_ROWS * sizeof(float) /
                                   (model->bytes_per_us * SLICES_MEMORY_SHARE);
-    double panels = (double)cut->panels;
     return (estimate){us * panels, waves * panels, cut->parts_bytes + cut->slices_bytes};
+}
+
+double hopper_f32_least_us_of(const hopper_f32_costs *costs, const hopper_f32_choice *choice,
+                              const hopper_tiling *whole) {
+    const device_model *model = costs->model;
+    double steps = (double)hopper_tile_count(whole) * whole->steps / (costs->problem->triangle ? 2 : 1);
+    double loop_us =
+        steps / model->processors * step_us(costs, choice, (double)model->processors / model->all_processors);
+    return START_US + loop_us +
+           presplit_us(costs, choice,
+                       hopper_f32_strip_bytes(costs->problem, choice, whole) * whole->tile_columns);
+}
+
+double hopper_f32_least_us(const problem *p, const device_model *model) {
+    (void)model;
+    return p->operands[SLOT_A].type == WEFT_F32 || p->operands[SLOT_A].type == WEFT_C32 ? START_US : INFINITY;
 }

@@ -20,7 +20,7 @@ constexpr int PLAIN_TERMS = 8;
 
 // A few terms of a warpgroup's rows of A and columns of B.
 template <int N> struct alignas(16) PlainTerms {
-    float a[PLAIN_TERMS][HALF_ROWS + CHUNK], b[PLAIN_TERMS][N + CHUNK];
+    float a[PLAIN_TERMS][HALF_A_ROWS + CHUNK], b[PLAIN_TERMS][N + CHUNK];
 };
 
 // A thread's part in bringing ROWS rows of an operand there: one term of every sixteenth row.
@@ -37,34 +37,29 @@ template <int ROWS> struct PlainReader {
         row = operand.k_major ? thread / PLAIN_TERMS : thread % APART;
         term = operand.k_major ? thread % PLAIN_TERMS : thread / APART;
         rows_left = operand.extent - first_row - row;
-        next = matrix_of(operand, tile) + (first_row + row) * row_stride() + (first_k + term) * term_stride();
-    }
-    __device__ int64_t row_stride() const {
-        return operand.k_major ? operand.line_stride : 1;
-    }
-    __device__ int64_t term_stride() const {
-        return operand.k_major ? 1 : operand.line_stride;
+        next = matrix_of(operand, tile) + (first_row + row) * row_stride_of(operand) +
+               (first_k + term) / VALUES * element_stride_of(operand) + term % VALUES;
     }
     __device__ void load(int terms_left) {
         const float *from = next;
 #pragma unroll
-        for (int i = 0; i < ROWS / APART; i++, from += APART * row_stride())
+        for (int i = 0; i < ROWS / APART; i++, from += APART * row_stride_of(operand))
             values[i] = term < terms_left && i * APART < rows_left ? __ldca(from) : 0;
-        next += PLAIN_TERMS * term_stride();
+        next += PLAIN_TERMS / VALUES * element_stride_of(operand);
     }
     __device__ void store(float (&to)[PLAIN_TERMS][ROWS + CHUNK]) const {
 #pragma unroll
         for (int i = 0; i < ROWS / APART; i++)
-            to[term][row + i * APART] = values[i];
+            to[term][row + i * APART] = term % VALUES && operand.conjugate ? -values[i] : values[i];
     }
 };
 
 template <int N>
-__device__ inline void add_plain_terms(float (&sums)[N / 2], const PlainTerms<N> &terms,
-                                       const int (&rows)[2]) {
+__device__ inline void add_plain_terms(float (&sums)[N / 2], const PlainTerms<N> &terms, LaneRows rows) {
 #pragma unroll 1
     for (int k = 0; k < PLAIN_TERMS; k++) {
-        const float a[2] = {terms.a[k][rows[0]], terms.a[k][rows[1]]};
+        const float first = terms.a[k][rows[0] / VALUES];
+        const float a[2] = {k % VALUES ? -first : first, terms.a[k ^ IS_COMPLEX][rows[1] / VALUES]};
 #pragma unroll
         for (int strip = 0; strip < N / 16; strip++) {
             const float4 b = *(const float4 *)&terms.b[k][strip_column(strip)];
@@ -77,11 +72,11 @@ __device__ inline void add_plain_terms(float (&sums)[N / 2], const PlainTerms<N>
     }
 }
 
-// Run by a whole warpgroup, for its half of the tile. `rows` are the thread's within that half.
+// Run by a whole warpgroup, for its half of the tile.
 template <int N>
 __device__ inline void recompute_suspects(float (&sums)[N / 2], const hopper_f32_params &params,
-                                          hopper_item item, int half, const int (&rows)[2],
-                                          PlainTerms<N> &terms, NamedBarrier<WARPGROUP> warpgroup) {
+                                          hopper_item item, int half, LaneRows rows, PlainTerms<N> &terms,
+                                          NamedBarrier<WARPGROUP> warpgroup) {
     constexpr int BLOCK_TERMS = 64;
     uint64_t suspects = 0;
 #pragma unroll
@@ -92,7 +87,7 @@ __device__ inline void recompute_suspects(float (&sums)[N / 2], const hopper_f32
         }
     const hopper_tile tile = hopper_tile_at(&params.schedule, item.tile);
     const int first_k = item.first_step * STEP;
-    PlainReader<HALF_ROWS> a(params.a, tile, tile.row * BLOCK_ROWS + half * HALF_ROWS, first_k);
+    PlainReader<HALF_A_ROWS> a(params.a, tile, tile.row * A_ROWS + half * HALF_A_ROWS, first_k);
     PlainReader<N> b(params.b, tile, tile.column * N, first_k);
     int left = min((int)item.steps * STEP, params.k - first_k);
     a.load(left), b.load(left);

@@ -8,7 +8,7 @@
 typedef struct {
     hopper_f32_choice choice;
     hopper_f32_cut cut;
-    int processors;
+    int processors, folds;
     CUfunction split_b, matmul, sum_slices;
 } hopper_f32_plan;
 

@@ -1,76 +1,58 @@
-// An f32 value as the exact sum of three bf16 values, and the products between them.
+// f32 values on their way to the tensor cores, as sums of 16-bit parts. f32_exact.cuh and f32_fast.cuh have
+// the two ways to split them.
+//
+// A complex product is a real one with twice the terms and twice the rows. A column of B is (re, im, ...) as
+// it stands, and a row of A gives two: (re, -im, ...) for D's real parts and (im, re, ...) for the others.
 #ifndef WEFT_CUDA_HOPPER_F32_PARTS_CUH
 #define WEFT_CUDA_HOPPER_F32_PARTS_CUH
 
+#include "cuda/hopper/finish.cuh"
 #include "cuda/hopper/wgmma.cuh"
-#include <cuda_bf16.h>
 
 namespace hopper {
 
-enum Part { HIGH, MIDDLE, LOW, PARTS };
+// A lane has the sums of two rows, which one complex row of A gives.
+constexpr int LANE_ROWS = 2 / VALUES;
 
-// Values are scaled up before they are split. Then every part of every f32, subnormals too, is a normal
-// bf16, and nothing that f32 could hold underflows. All that can go wrong is overflow, which leaves a sum
-// that is not finite.
-constexpr float INPUT_SCALE = 0x1p23f, SUM_SCALE = 0x1p-46f;
-
-// Rounds two values to a pair of bf16, and leaves what that lost.
-__device__ inline uint32_t take_part(float &first, float &second) {
-    const __nv_bfloat162_raw rounded = __floats2bfloat162_rn(first, second);
-    uint32_t pair;
-    memcpy(&pair, &rounded, sizeof pair);
-    first -= __uint_as_float(pair << 16);
-    second -= __uint_as_float(pair & 0xffff0000);
-    return pair;
-}
-
-__device__ inline void split_pair(float first, float second, uint32_t &high, uint32_t &middle,
-                                  uint32_t &low) {
-    high = take_part(first, second);
-    middle = take_part(first, second);
-    low = __byte_perm(__float_as_uint(first), __float_as_uint(second), 0x7632);
-}
-
-// Eight values on their way to being split. Values i and i + 4 make pair i.
+// Eight values on their way to being split. Values i and i + 4 make pair i, and a complex number is a pair.
 struct Octet {
-    float scaled[8];
+    float factors[VALUES], scaled[8];
 
-    __device__ void set(int i, float value) {
-        scaled[i] = __fmul_rn(value, INPUT_SCALE);
+    __device__ void scale_by(float scale, bool conjugate) {
+        factors[VALUES - 1] = conjugate ? -scale : scale;
+        factors[0] = scale;
     }
     // For eight terms that one thread holds in the order of a core matrix's row.
     __device__ void set_in_order(int i, float value) {
-        set(i / 2 + i % 2 * 4, value);
+        scaled[i / 2 + i % 2 * 4] = __fmul_rn(value, factors[i % VALUES]);
     }
-    __device__ void split(uint32_t (&pairs)[PARTS][4]) const {
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            split_pair(scaled[i], scaled[i + 4], pairs[HIGH][i], pairs[MIDDLE][i], pairs[LOW][i]);
+    // For eight adjacent terms.
+    __device__ void set(int i, float value) {
+        set_in_order(IS_COMPLEX ? i : i % 4 * 2 + i / 4, value);
     }
 };
 
 // One step of N columns of B, as core matrices. The order of k is free if A has the same, and this one suits
 // the planes: core matrix c holds k = c, c + 4, ... Likewise core matrices [4b + j] hold columns 32b + j,
 // 32b + j + 4, ..., which leaves each thread with the sums of adjacent columns.
-template <int N> struct alignas(128) PartsOfB { uint4 cores[PARTS][N / 8][4][8]; };
+template <int N, int PARTS> struct alignas(128) PartsOfB { uint4 cores[PARTS][N / 8][4][8]; };
 
 __device__ inline uint4 as_row(const uint32_t (&pairs)[4]) {
     return {pairs[0], pairs[1], pairs[2], pairs[3]};
 }
 
 // One step of a warp's rows of A: the two halves of the step, as wgmma takes them.
-struct PartsOfA {
+template <int PARTS> struct PartsOfA {
     uint32_t pairs[PARTS][2][4];
 
-    // Lane 4g + t gives, for its two rows, the values at k = 8t + i.
-    __device__ void split(const Octet (&rows)[2]) {
+    // Lane 4g + t gives, for each of its rows, the parts of the eight values from 8t on.
+    __device__ void set(const uint32_t (&rows)[LANE_ROWS][PARTS][4]) {
 #pragma unroll
-        for (int h = 0; h < 2; h++) {
-            uint32_t row[PARTS][4];
-            rows[h].split(row);
-#pragma unroll
-            for (int i = 0; i < PARTS * 4; i++)
-                pairs[i / 4][i % 4 / 2][i % 2 * 2 + h] = row[i / 4][i % 4];
+        for (int i = 0; i < PARTS * 4; i++) {
+            const uint32_t first = rows[0][i / 4][i % 4], last = rows[LANE_ROWS - 1][i / 4][i % 4];
+            uint32_t *both = &pairs[i / 4][i % 4 / 2][i % 2 * 2];
+            both[0] = IS_COMPLEX ? first ^ 0x80000000 : first;
+            both[1] = IS_COMPLEX ? __byte_perm(first, 0, 0x1032) : last;
         }
 #pragma unroll
         for (auto &part : pairs)
@@ -78,25 +60,17 @@ struct PartsOfA {
     }
 };
 
-template <int N, Part OF_A, Part OF_B, bool ADD = true>
-__device__ inline void multiply_parts(float (&sums)[N / 2], const PartsOfA &a, Description b) {
-    constexpr int PART_BYTES = sizeof(PartsOfB<N>) / PARTS;
-    multiply_bf16<N, ADD>(sums, a.pairs[OF_A][0], b.offset(OF_B * PART_BYTES));
-    multiply_bf16<N, true>(sums, a.pairs[OF_A][1], b.offset(OF_B * PART_BYTES + 2 * CORE_MATRIX_BYTES));
+template <int N, int PARTS> __device__ inline Description describe(const PartsOfB<N, PARTS> &b) {
+    return describe_b(&b, CORE_MATRIX_BYTES, 4 * CORE_MATRIX_BYTES);
 }
 
-// Starts the six products that matter. The tensor cores truncate their sums, so the smallest go first.
-template <int N>
-__device__ inline void multiply_step(float (&sums)[N / 2], const PartsOfA &a, const PartsOfB<N> &b) {
-    const Description description = describe_b(&b, CORE_MATRIX_BYTES, 4 * CORE_MATRIX_BYTES);
-    begin_products();
-    multiply_parts<N, LOW, HIGH, false>(sums, a, description);
-    multiply_parts<N, HIGH, LOW>(sums, a, description);
-    multiply_parts<N, MIDDLE, MIDDLE>(sums, a, description);
-    multiply_parts<N, MIDDLE, HIGH>(sums, a, description);
-    multiply_parts<N, HIGH, MIDDLE>(sums, a, description);
-    multiply_parts<N, HIGH, HIGH>(sums, a, description);
-    commit_products();
+// Starts the product of one part of A and one of B. Three parts are bf16, and two are f16.
+template <int N, int PARTS>
+__device__ inline void multiply_parts(float (&sums)[N / 2], const PartsOfA<PARTS> &a, int of_a, Description b,
+                                      int of_b, bool adds = true) {
+    const Description part = b.offset(of_b * sizeof PartsOfB<N, PARTS>::cores[0]);
+    multiply_from_registers<N, PARTS == 2>(sums, a.pairs[of_a][0], part, adds);
+    multiply_from_registers<N, PARTS == 2>(sums, a.pairs[of_a][1], part.offset(2 * CORE_MATRIX_BYTES), true);
 }
 
 // Where a thread's sums belong: sums[sum_index(h, strip, j)] is in its row h, at strip_column(strip) + j.

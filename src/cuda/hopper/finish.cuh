@@ -1,5 +1,5 @@
 // The way from a tile of f32 sums, staged in shared memory, to D. A warp takes whole rows, so that its
-// stores coalesce at any alignment and its loops stay rolled. A row has at most 128 columns, in steps of 32.
+// stores coalesce at any alignment and its loops stay rolled. A row has at most 128 values, in steps of 32.
 #ifndef WEFT_CUDA_HOPPER_FINISH_CUH
 #define WEFT_CUDA_HOPPER_FINISH_CUH
 
@@ -9,6 +9,18 @@
 #include "cuda/hopper/sync.cuh"
 
 namespace hopper {
+
+// An element is made of VALUES floats.
+#if IS_COMPLEX
+using Element = float2;
+#else
+using Element = float;
+#endif
+constexpr int VALUES = sizeof(Element) / sizeof(float);
+
+__device__ inline float value_of(const Element &element, int index) {
+    return ((const float *)&element)[index];
+}
 
 // Rows are skewed so that those one apart, and those four apart, start in different banks.
 __host__ __device__ constexpr int staged_offset(int row, int columns) {
@@ -29,29 +41,42 @@ struct StagedRows {
     }
 };
 
-// The part of D that a tile of the kernel's, rows x columns, stands for.
+// The part of D that a tile of the kernel's, rows x columns, stands for. Two of the kernel's rows make a
+// complex one. As a row of D that is too long to stage, so it is folded: its halves are two staged rows.
 struct Block {
-    int batch, head, row, column, rows, columns;
+    int batch, head, row, column;
+    int rows, columns; // As staged.
+    int fold;
 
     __device__ Block(const hopper_output &output, hopper_tile tile, int tile_rows, int tile_columns)
         : batch(tile.batch), head(tile.head), rows(output.transposed ? tile_columns : tile_rows),
-          columns(output.transposed ? tile_rows : tile_columns) {
-        row = (output.transposed ? tile.column : tile.row) * rows;
-        column = (output.transposed ? tile.row : tile.column) * columns;
+          columns(output.transposed ? tile_rows : tile_columns), fold(IS_COMPLEX && !output.transposed) {
+        row = (output.transposed ? tile.column : tile.row) * height();
+        column = (output.transposed ? tile.row : tile.column) * width();
+    }
+    __device__ int height() const {
+        return rows >> fold;
+    }
+    __device__ int width() const {
+        return columns / VALUES << fold;
     }
     __device__ bool is_outside_triangle(const problem &p) const {
         if (!p.triangle) return false;
         const int64_t edge = row + p.diagonal - column;
-        return p.triangle == WEFT_LOWER ? edge + rows <= 0 : edge >= columns;
+        return p.triangle == WEFT_LOWER ? edge + height() <= 0 : edge >= width();
     }
     __device__ int rows_inside(const problem &p) const {
-        return is_outside_triangle(p) ? 0 : min(rows, (int)p.m - row);
+        return is_outside_triangle(p) ? 0 : min(height(), (int)p.m - row) << fold;
+    }
+    // A warp's rows are an even number apart, so it has the same half of each.
+    __device__ void move_to_half_of(StagedRows staged) {
+        column += (staged.first & fold) * (columns / VALUES);
     }
     __device__ int columns_inside(const problem &p) const {
-        return min(columns, (int)p.n - column);
+        return min(columns / VALUES, (int)p.n - column);
     }
-    __device__ float *corner_of(const operand &o) const {
-        return (float *)o.address + element_index(&o, {batch, head, row, column});
+    __device__ Element *corner_of(const operand &o) const {
+        return (Element *)o.address + element_index(&o, {batch, head, row, column});
     }
 };
 
@@ -78,6 +103,7 @@ struct SimpleStore {
           in_strips(true), column(lane_index() * STRIP), first_column(column), inside(column < rows.columns) {
     }
 
+#if IS_REAL
     __device__ SimpleStore(const problem &p, const Block &block, StagedRows rows) {
         const operand &d = p.operands[SLOT_D], &biases = p.operands[SLOT_BIAS];
         const int columns = block.columns_inside(p);
@@ -102,6 +128,7 @@ struct SimpleStore {
             if (has(&p, SLOT_BIAS)) bias[j] = __ldca(bias_row + at * biases.col_stride);
         }
     }
+#endif
 
     // A lane takes a row, so that the loads that follow, two rows at a time, wait only for L2.
     __device__ void prefetch_c(const problem &p, StagedRows rows, int columns) const {
@@ -141,6 +168,7 @@ struct SimpleStore {
         }
     }
 
+#if IS_REAL
     template <int BATCH, bool ADDS_C, bool ACTIVATES>
     __device__ void store_singly(const problem &p, StagedRows &rows) {
         const float beta = (float)p.beta.real;
@@ -174,25 +202,98 @@ struct SimpleStore {
             }
         }
     }
+#endif
 
     __device__ void store(const problem &p, StagedRows rows) {
         if (in_strips) return store_strips<4>(rows), store_strips<1>(rows);
+#if IS_REAL
         if (!p.activation)
             has(&p, SLOT_C) ? store_singly<2, true, false>(p, rows) : store_singly<4, false, false>(p, rows);
         store_singly<1, true, true>(p, rows);
+#endif
     }
 };
 
+#if IS_COMPLEX
+// A simple complex output. A lane has two elements of each row, and the loads of BATCH rows go together.
+__device__ inline void store_complex(const problem &p, Block block, StagedRows rows) {
+    constexpr int BATCH = 4;
+    const operand &c = p.operands[SLOT_C], &d = p.operands[SLOT_D];
+    const number alpha = from_host(p.alpha), beta = from_host(p.beta);
+    block.move_to_half_of(rows);
+    const int lane = lane_index(), columns = block.columns_inside(p) - lane, apart = rows.step >> block.fold;
+    const float2 *next_c = block.corner_of(c) + (rows.first >> block.fold) * c.row_stride + lane;
+    float2 *next_d = block.corner_of(d) + (rows.first >> block.fold) * d.row_stride + lane;
+#pragma unroll 1
+    for (; rows.first < rows.end; rows.first += BATCH * rows.step) {
+        const auto is_inside = [&](int i, int j) {
+            return rows.first + i * rows.step < rows.end && j * WARP < columns;
+        };
+        float2 addends[BATCH][2] = {};
+#pragma unroll
+        for (int i = 0; i < BATCH && has(&p, SLOT_C); i++, move_on(next_c, apart * c.row_stride))
+#pragma unroll
+            for (int j = 0; j < 2; j++)
+                if (is_inside(i, j)) addends[i][j] = __ldcg(next_c + j * WARP);
+        const float *from = rows.at(rows.first) + lane * VALUES;
+#pragma unroll
+        for (int i = 0; i < BATCH; i++, from += rows.pitch(), move_on(next_d, apart * d.row_stride))
+#pragma unroll
+            for (int j = 0; j < 2; j++) {
+                if (!is_inside(i, j)) continue;
+                const float2 sum = ((const float2 *)from)[j * WARP];
+                const number z =
+                    plus(times({sum.x, sum.y}, alpha), times({addends[i][j].x, addends[i][j].y}, beta));
+                __stwb(next_d + j * WARP, make_float2(z.re, z.im));
+            }
+    }
+}
+#endif
+
 // The shared epilogue, for the outputs that are not simple.
 __device__ inline void finish_generally(const problem &p, Block block, StagedRows rows) {
+    block.move_to_half_of(rows);
     const int column = lane_index() * STRIP, count = min(block.columns_inside(p) - column, STRIP);
 #pragma unroll 1
     for (int row = rows.first; row < rows.end && count > 0; row += rows.step) {
-        const float4 strip = *(const float4 *)(rows.at(row) + column);
-        float sums[STRIP] = {strip.x, strip.y, strip.z, strip.w};
-        finish_strip(&p, {block.batch, block.head, block.row + row, block.column + column, count, 1}, sums);
+        float4 strips[VALUES];
+#pragma unroll
+        for (int i = 0; i < VALUES; i++)
+            strips[i] = ((const float4 *)(rows.at(row) + column * VALUES))[i];
+        number sums[STRIP];
+        memcpy(sums, strips, sizeof sums);
+        finish_strip(
+            &p, {block.batch, block.head, block.row + (row >> block.fold), block.column + column, count, 1},
+            sums);
     }
 }
+
+// A warp's way out of the staged tile: to D, or to a tile of bare sums. It is made while the
+// sums still are.
+struct TileStore {
+    SimpleStore simple;
+    bool is_dense;
+
+    __device__ TileStore(const hopper_output &output, const Block &block, StagedRows rows,
+                         bool is_dense = false, float *dense = nullptr)
+        : is_dense(is_dense) {
+        if (is_dense) simple = {dense, rows};
+#if IS_REAL
+        else if (output.simple)
+            simple = {output.problem, block, rows};
+#endif
+        simple.settle();
+    }
+
+    __device__ void run(const hopper_output &output, const Block &block, StagedRows rows) {
+        if (__builtin_expect(is_dense || (IS_REAL && output.simple), true))
+            return simple.store(output.problem, rows);
+#if IS_COMPLEX
+        if (output.simple) return store_complex(output.problem, block, rows);
+#endif
+        finish_generally(output.problem, block, rows);
+    }
+};
 
 __device__ inline void add_to(float4 &total, float4 strip) {
     total = {total.x + strip.x, total.y + strip.y, total.z + strip.z, total.w + strip.w};

@@ -6,7 +6,7 @@
 
 typedef struct {
     int32_t transposed; // The kernel computes B'A', so its rows are D's columns.
-    int32_t simple;     // f32 with adjacent columns throughout: at most alpha, beta C, a bias row and f(z).
+    int32_t simple;     // Rows of the inputs' type: at most alpha, beta C, and for f32 a bias row and f(z).
     problem problem;
 } hopper_output;
 

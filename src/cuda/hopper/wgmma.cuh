@@ -71,26 +71,28 @@ template <int COUNT> __device__ inline void wait_for_products(float (&sums)[COUN
     ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define WGMMA_4_SUMS(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define WGMMA_16_SUMS(i) WGMMA_4_SUMS(i), WGMMA_4_SUMS((i) + 4), WGMMA_4_SUMS((i) + 8), WGMMA_4_SUMS((i) + 12)
-#define WGMMA_BF16(shape, sum_names, input_names, b_names, ...) \
-    asm volatile("{.reg .b64 b; mov.b64 b, " b_names "; wgmma.mma_async.sync.aligned." shape ".f32.bf16.bf16 " \
-                 "{" sum_names "}, " input_names ", 1, 1, 0;}" \
-                 : __VA_ARGS__ : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "n"((int)ADD), "r"(b.low), "r"(b.high))
+#define WGMMA_OF_TYPE(type, shape, sum_names, a_names, other_names, ...) \
+    asm volatile("{.reg .b64 b; .reg .pred adds; " other_names "; wgmma.mma_async.sync.aligned." shape \
+                 ".f32." type "." type " {" sum_names "}, {" a_names "}, b, adds, 1, 1, 0;}" \
+                 : __VA_ARGS__ : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b.low), "r"(b.high), "r"((int)adds))
+#define WGMMA_FROM_REGISTERS(n, a_names, b_names, adds_name, ...) \
+    if constexpr (N == (n) && IS_F16) \
+        WGMMA_OF_TYPE("f16", "m64n" #n "k16", WGMMA_NAMES_##n, a_names, \
+                      "mov.b64 b, {" b_names "}; setp.ne.b32 adds, " adds_name ", 0", __VA_ARGS__); \
+    else if constexpr (N == (n)) \
+        WGMMA_OF_TYPE("bf16", "m64n" #n "k16", WGMMA_NAMES_##n, a_names, \
+                      "mov.b64 b, {" b_names "}; setp.ne.b32 adds, " adds_name ", 0", __VA_ARGS__)
 
-// Starts sums = A B, or with ADD sums += A B.
-template <int N, bool ADD>
-__device__ inline void multiply_bf16(float (&sums)[N / 2], const uint32_t (&a)[4], Description b) {
+// Starts sums = A B, or sums += A B, in f16 or bf16.
+template <int N, bool IS_F16>
+__device__ inline void multiply_from_registers(float (&sums)[N / 2], const uint32_t (&a)[4], Description b, bool adds) {
     static_assert(N == 32 || N == 64 || N == 96 || N == 128);
-    if constexpr (N == 32)
-        WGMMA_BF16("m64n32k16", WGMMA_NAMES_32, "{%16, %17, %18, %19}, b, %20", "{%21, %22}", WGMMA_16_SUMS(0));
-    if constexpr (N == 64)
-        WGMMA_BF16("m64n64k16", WGMMA_NAMES_64, "{%32, %33, %34, %35}, b, %36", "{%37, %38}",
-                   WGMMA_16_SUMS(0), WGMMA_16_SUMS(16));
-    if constexpr (N == 96)
-        WGMMA_BF16("m64n96k16", WGMMA_NAMES_96, "{%48, %49, %50, %51}, b, %52", "{%53, %54}",
-                   WGMMA_16_SUMS(0), WGMMA_16_SUMS(16), WGMMA_16_SUMS(32));
-    if constexpr (N == 128)
-        WGMMA_BF16("m64n128k16", WGMMA_NAMES_128, "{%64, %65, %66, %67}, b, %68", "{%69, %70}",
-                   WGMMA_16_SUMS(0), WGMMA_16_SUMS(16), WGMMA_16_SUMS(32), WGMMA_16_SUMS(48));
+    WGMMA_FROM_REGISTERS(32, "%16, %17, %18, %19", "%20, %21", "%22", WGMMA_16_SUMS(0));
+    WGMMA_FROM_REGISTERS(64, "%32, %33, %34, %35", "%36, %37", "%38", WGMMA_16_SUMS(0), WGMMA_16_SUMS(16));
+    WGMMA_FROM_REGISTERS(96, "%48, %49, %50, %51", "%52, %53", "%54",
+                         WGMMA_16_SUMS(0), WGMMA_16_SUMS(16), WGMMA_16_SUMS(32));
+    WGMMA_FROM_REGISTERS(128, "%64, %65, %66, %67", "%68, %69", "%70",
+                         WGMMA_16_SUMS(0), WGMMA_16_SUMS(16), WGMMA_16_SUMS(32), WGMMA_16_SUMS(48));
 }
 // clang-format on
 

@@ -1,0 +1,3 @@
+#include "cuda/hopper/f32_kernels.cuh"
+
+HOPPER_F32_FOLDING_KERNELS(MATMUL_KERNEL)

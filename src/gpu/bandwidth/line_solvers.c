@@ -115,6 +115,8 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
     double waiting_us = waves * (1.3 + 0.11 * cut->box_outputs / MAX_BLOCK_THREADS + 0.63 * rounds);
     // Short pieces of a line stream more slowly, and the vector is read again for each box.
     double waste = cut->width < job->line_units ? (0.6 + 0.57 * job->is_shifted) / cut->width : 0;
+    // Pieces that start inside a pair of sectors fetch their neighbours' bytes too.
+    if (!t->is_along && cut->boxes > 1 && job->line_bytes % 64) waste += 2.4 / cut->width;
     if (t->is_along) waste += 0.05 * t->increment / cut->box_outputs;
     // Blocks that run for long drift apart, and then no longer find each other's vector in the cache.
     if (t->is_along && cut->boxes > 1) waste += t->increment / cut->box_outputs * fmin(rounds / 2000, 0.5);

@@ -81,8 +81,8 @@ static void test_invariant_problems_keep_their_order_of_summation(void **state) 
     assert_int_equal(hopper_invariant_slices(256, 7168), 8);
     assert_non_null(best_for("matmul bf16 8x256x7168 invariant", "hopper-decode:slices=4").declined);
     assert_non_null(best_for("matmul bf16 8x256x7168 invariant", "hopper-16:tile=128x256,slices=1").declined);
-    assert_plan_has("matmul f32 1x256x7168 invariant", "swap=0");
-    assert_plan_has("matmul f32 1x256x7168 invariant", "splitk=1");
+    assert_plan_has("matmul f32 1x256x7168 invariant", "splitk=8");
+    assert_plan_has("matmul f32 100x256x7168 invariant", "splitk=8");
 }
 
 static void test_invariance_is_never_given_up(void **state) {

@@ -106,6 +106,7 @@ static bool is_capturing(const queue *q) {
 
 static weft_status run_pass(const queue *q, const problem *p, const pass *s) {
     (void)q;
+    if (s->kind == PASS_DENSE) return FAIL(WEFT_UNSUPPORTED, "only GPUs have the dense pass");
     static item_loop *const plain[] = {run_items_f32, run_items_f64, run_items_c32, run_items_c64,
                                        run_items_i32};
     item_loop *const *loops = plain;

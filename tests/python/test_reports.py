@@ -1,6 +1,7 @@
 """The scripts that turn `weft bench --json` into the manual's chart and tables."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +20,10 @@ def row(weft, vendor, **more):
 
 
 def run(script, *arguments):
-    return subprocess.run([sys.executable, BENCH / script, *arguments], capture_output=True, text=True)
+    # A preloaded ASan stops at matplotlib's C++ exceptions, and no code of weft's runs here.
+    plain = {**os.environ, "LD_PRELOAD": ""}
+    command = [sys.executable, BENCH / script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=plain)
 
 
 @pytest.fixture

@@ -54,18 +54,21 @@ typedef struct kernel_launch {
     gpu_kernel loaded;
 } kernel_launch;
 
+// Any kernel's second argument.
+typedef union bandwidth_job {
+    slicing slicing;
+    chunk_job chunks;
+    group_job groups;
+    line_job lines;
+    warp_job warps;
+    vector_job vector;
+} bandwidth_job;
+
 // A prepared core: a kernel, and then perhaps one that combines its slices.
 typedef struct bandwidth_plan {
     kernel_launch launches[2];
     int least_architecture; // NVIDIA's, where it counts on instructions that older ones lack.
-    union {
-        slicing slicing;
-        chunk_job chunks;
-        group_job groups;
-        line_job lines;
-        warp_job warps;
-        vector_job vector;
-    } job;
+    bandwidth_job job;
 } bandwidth_plan;
 
 // These complete a plan whose first launch and slices are set.

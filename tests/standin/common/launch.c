@@ -5,7 +5,7 @@
 #include "common/streams.h"
 #include "core/pass.h"
 #include "core/problem.h"
-#include "gpu/bandwidth/jobs.h"
+#include "gpu/bandwidth/launch.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -25,14 +25,7 @@ typedef struct bandwidth_launch {
     launch_axes grid, block;
     unsigned shared_bytes;
     problem problem;
-    union {
-        slicing slicing;
-        chunk_job chunks;
-        group_job groups;
-        line_job lines;
-        warp_job warps;
-        vector_job vector;
-    } job;
+    bandwidth_job job;
 } bandwidth_launch;
 
 launch_axes gridDim, blockDim, blockIdx, threadIdx;

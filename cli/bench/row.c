@@ -20,7 +20,6 @@ typedef struct contest {
     reference reference;
     rival rival;
     int best_way;
-    double hopeless_us; // While the best way is picked.
     text note;
 } contest;
 
@@ -55,26 +54,26 @@ static weft_status time_weft(const contest *c, pace how, double *us) {
                      us);
 }
 
-static weft_status time_vendor(contest *c, int way, pace how, double *us) {
+// A way that takes longer than `hopeless_us`, unless that is 0, is timed just once.
+static weft_status time_vendor(contest *c, int way, pace how, double hopeless_us, double *us) {
     c->rival.way = way;
-    TRY(time_call(c->trial.queue,
-                  &(timed_call){rival_run, &c->rival, c->rival.operands->sets, c->hopeless_us}, how, us));
+    TRY(time_call(c->trial.queue, &(timed_call){rival_run, &c->rival, c->rival.operands->sets, hopeless_us},
+                  how, us));
     *us += c->rival.extra_us;
     return WEFT_OK;
 }
 
 static weft_status pick_best_way(contest *c) {
-    double best_us = INFINITY;
+    double best_us = INFINITY, hopeless_us = 0;
     for (int way = 0; way < c->rival.ways && c->rival.ways > 1; way++) {
         double us;
-        weft_status status = time_vendor(c, way, PACE_ROUGH, &us);
+        weft_status status = time_vendor(c, way, PACE_ROUGH, hopeless_us, &us);
         if (status == WEFT_DEVICE_LOST) return status;
         if (status != WEFT_OK || us >= best_us) continue;
         best_us = us;
         c->best_way = way;
-        c->hopeless_us = hopeless_against(us);
+        hopeless_us = hopeless_against(us);
     }
-    c->hopeless_us = 0;
     return WEFT_OK;
 }
 
@@ -100,10 +99,10 @@ static weft_status check_vendor(contest *c) {
 static weft_status time_both(contest *c, result *row) {
     TRY(time_weft(c, PACE_RESTED, &row->weft_us));
     if (!c->rival.ways) return WEFT_OK;
-    TRY(time_vendor(c, 0, PACE_RESTED, &row->vendor_default_us));
+    TRY(time_vendor(c, 0, PACE_RESTED, 0, &row->vendor_default_us));
     if (c->bencher->quick) return WEFT_OK;
     row->vendor_us = row->vendor_default_us;
-    if (c->best_way) TRY(time_vendor(c, c->best_way, PACE_RESTED, &row->vendor_us));
+    if (c->best_way) TRY(time_vendor(c, c->best_way, PACE_RESTED, 0, &row->vendor_us));
     row->vendor_us = fmin(row->vendor_us, row->vendor_default_us);
     return WEFT_OK;
 }
@@ -143,7 +142,8 @@ static weft_status measure(contest *c, result *row) {
     if (row->is_measured_twice) TRY(time_both(c, row));
     if (!c->bencher->sustained) return WEFT_OK;
     TRY(time_weft(c, PACE_SUSTAINED, &row->weft_sustained_us));
-    return c->rival.ways ? time_vendor(c, c->best_way, PACE_SUSTAINED, &row->vendor_sustained_us) : WEFT_OK;
+    if (!c->rival.ways) return WEFT_OK;
+    return time_vendor(c, c->best_way, PACE_SUSTAINED, 0, &row->vendor_sustained_us);
 }
 
 static void report(const bencher *b, result *row, weft_status status) {

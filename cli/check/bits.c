@@ -1,28 +1,14 @@
 // Cases in which results must agree to the bit: a row among any others, and a call whatever runs around it.
-#include "check/check.h"
+// Each scene's title spells its problem.
+#include "check/scene.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { GPU_ROWS = 4096, FEW_ROWS = 70, STEADY_RUNS = 1000, FEW_RUNS = 2, MAX_TRIALS = 3, MOST_GROUPS = 64 };
-
-typedef struct scene {
-    const checker *checker;
-    weft_context context;
-    trial trials[MAX_TRIALS];
-    uint8_t *expected, *found;
-    verdict verdict;
-} scene;
+enum { GPU_ROWS = 4096, FEW_ROWS = 70, STEADY_RUNS = 1000, FEW_RUNS = 2, MOST_GROUPS = 64 };
 
 static bool is_full_size(const checker *c) {
     return c->machine->info.is_gpu && !c->quick && !c->skip;
-}
-
-static weft_status set_up(scene *s, int index, const char *spelled) {
-    problem key;
-    TRY(problem_parse(spelled, &key));
-    recipe how = {.data = DATA_NORMAL, .seed = s->checker->seed + (uint64_t)index};
-    return trial_new(&s->checker->machine->session.queue, &key, &how, &s->trials[index]);
 }
 
 static weft_view writable_view(const trial *t, slot which) {
@@ -67,38 +53,18 @@ static int64_t next_rows(const checker *c, int64_t rows) {
                                              : round_up(rows * 5 / 4, 64) - 1;
 }
 
-// The second trial has the same values, but poorly aligned.
-static weft_status compare_rows(scene *s, const char *spelled) {
+// Runs all the rows, and then runs of them alone in both trials. Each buffer has room for all.
+static weft_status compare_parts(scene *s, uint8_t *expected, uint8_t *found) {
     const trial *usual = &s->trials[0], *shifted = &s->trials[1];
-    TRY(set_up(s, 0, spelled));
-    spelling other;
-    text words = text_over(other.text, sizeof other.text);
-    text_add(&words, "%s a.align=4 d.align=4", spelled);
-    // The groups' kernel must pack such a B, and is refused without the scratch for that.
-    if (!usual->call.groups || !s->trials[2].arena) text_add(&words, " b.align=4");
-    TRY(set_up(s, 1, other.text));
-    for (slot which = 0; which < SLOT_COUNT; which++)
-        if (has(&usual->call, which) && !slot_is_output(&usual->call, which))
-            TRY(weft_copy(s->context, &(weft_copy_args){.from = writable_view(usual, which),
-                                                        .to = writable_view(shifted, which)}));
-
     int64_t all = usual->call.m;
     size_t pitch = row_bytes(&usual->call);
-    s->expected = malloc((size_t)all * pitch);
-    s->found = malloc((size_t)all * pitch);
-    if (!s->expected || !s->found) return OUT_OF_HOST_MEMORY();
-    TRY(run_rows(s, usual, 0, all, s->expected));
-    reference truth;
-    weft_status status = reference_new(usual, &truth);
-    if (status == WEFT_OK) status = trial_verify(usual, &truth, &s->verdict);
-    reference_free(&truth);
-    TRY(status);
-
+    TRY(run_rows(s, usual, 0, all, expected));
+    TRY(scene_verify(s, 0));
     for (int64_t rows = 1; rows <= all && !s->verdict.fault[0]; rows = next_rows(s->checker, rows))
         for (const trial *t = usual; t <= shifted; t++) {
             int64_t first = (int64_t)((s->checker->seed + 37 * (uint64_t)rows) % (uint64_t)(all - rows + 1));
-            TRY(run_rows(s, t, first, rows, s->found));
-            if (memcmp(s->found, s->expected + (size_t)first * pitch, (size_t)rows * pitch) == 0) continue;
+            TRY(run_rows(s, t, first, rows, found));
+            if (memcmp(found, expected + (size_t)first * pitch, (size_t)rows * pitch) == 0) continue;
             text fault = text_over(s->verdict.fault, sizeof s->verdict.fault);
             text_add(&fault, "%" PRId64 " rows from row %" PRId64 " have other bits alone%s", rows, first,
                      t == shifted ? " and poorly aligned" : "");
@@ -106,26 +72,49 @@ static weft_status compare_rows(scene *s, const char *spelled) {
     return WEFT_OK;
 }
 
+// The second trial has the same values, but poorly aligned.
+static weft_status compare_rows(scene *s) {
+    const trial *usual = &s->trials[0], *shifted = &s->trials[1];
+    TRY(scene_set_up(s, 0, DATA_NORMAL, s->title));
+    spelling other;
+    text words = text_over(other.text, sizeof other.text);
+    text_add(&words, "%s a.align=4 d.align=4", s->title);
+    // The groups' kernel must pack such a B, and is refused without the scratch for that.
+    if (!usual->call.groups || !s->trials[2].arena) text_add(&words, " b.align=4");
+    TRY(scene_set_up(s, 1, DATA_NORMAL, other.text));
+    for (slot which = 0; which < SLOT_COUNT; which++)
+        if (has(&usual->call, which) && !slot_is_output(&usual->call, which))
+            TRY(weft_copy(s->context, &(weft_copy_args){.from = writable_view(usual, which),
+                                                        .to = writable_view(shifted, which)}));
+
+    size_t bytes = (size_t)usual->call.m * row_bytes(&usual->call);
+    uint8_t *results = malloc(2 * bytes);
+    weft_status status = results ? compare_parts(s, results, results + bytes) : OUT_OF_HOST_MEMORY();
+    free(results);
+    return status;
+}
+
 // Nothing can be staged, so the poorly aligned rows run on another kernel, or all on the general solver.
-static weft_status compare_rows_without_scratch(scene *s, const char *spelled) {
-    TRY(set_up(s, 2, "matmul bf16 1x1x1"));
+static weft_status compare_rows_without_scratch(scene *s) {
+    TRY(scene_set_up(s, 2, DATA_NORMAL, "matmul bf16 1x1x1"));
     s->context = weft_with_scratch(s->context, writable_view(&s->trials[2], SLOT_D).buffer);
-    return compare_rows(s, spelled);
+    return compare_rows(s);
 }
 
 // The call reads what the one before it writes, so a kernel that starts too early finds NaNs.
-static weft_status repeat_beside_other_work(scene *s, const char *spelled) {
+static weft_status repeat_beside_other_work(scene *s) {
     const trial *t = &s->trials[0];
-    TRY(set_up(s, 0, spelled));
+    TRY(scene_set_up(s, 0, DATA_NORMAL, s->title));
     weft_view written = writable_view(t, t->call.constant ? SLOT_A : SLOT_B);
     spelling before;
     text words = text_over(before.text, sizeof before.text);
     text_add(&words, "matmul %s %" PRId64 "x%" PRId64 "x128 bias%s", TYPES[written.type].name, written.rows,
              written.cols, is_complex(written.type) ? "" : " act=relu");
-    TRY(set_up(s, 1, before.text));
-    weft_matmul_args writer = matmul_arguments(&s->trials[1].call, s->trials[1].host_slots);
+    TRY(scene_set_up(s, 1, DATA_NORMAL, before.text));
+    weft_matmul_args writer = s->args[1];
     writer.d = written;
-    TRY(set_up(s, 2, is_full_size(s->checker) ? "matmul bf16 1536x1536x8192" : "matmul bf16 8x8x8"));
+    TRY(scene_set_up(s, 2, DATA_NORMAL,
+                     is_full_size(s->checker) ? "matmul bf16 1536x1536x8192" : "matmul bf16 8x8x8"));
     weft_context busy;
     TRY(weft_new_stream(s->context, &busy));
 
@@ -145,18 +134,6 @@ static weft_status repeat_beside_other_work(scene *s, const char *spelled) {
         if (bits != alone) note_fault(&s->verdict, "a repeat among other work gave other bits than alone");
     }
     return weft_sync(busy);
-}
-
-static void play(checker *c, weft_status (*run)(scene *, const char *), const char *spelled) {
-    if (c->solvers || c->device_is_lost || !case_begins(c)) return;
-    // The default plans might use a solver that can't be judged.
-    scene s = {.checker = c, .context = weft_with_solver(c->machine->context, c->skip ? "general" : NULL)};
-    weft_status status = run(&s, spelled);
-    record_scenario(c, spelled, status, s.verdict.fault);
-    for (int i = 0; i < MAX_TRIALS; i++)
-        trial_free(&s.trials[i]);
-    free(s.expected);
-    free(s.found);
 }
 
 void check_invariance(checker *c) {
@@ -196,7 +173,7 @@ void check_invariance(checker *c) {
                  has_scratch && (is_full_size(c) || c->large) ? GPU_ROWS : FEW_ROWS,
                  divisor == 1 ? CASES[which].n : CASES[which].n / divisor * 2, CASES[which].k / divisor,
                  CASES[which].words);
-        play(c, has_scratch ? compare_rows : compare_rows_without_scratch, spelled.text);
+        scene_play(c, spelled.text, has_scratch ? compare_rows : compare_rows_without_scratch);
     }
 }
 
@@ -222,5 +199,5 @@ void check_repeats(checker *c) {
         "matmul c32 300x200x500 a.conj",
         NULL};
     for (const char *const *spelled = is_full_size(c) ? FULL : SMALL; *spelled; spelled++)
-        play(c, repeat_beside_other_work, *spelled);
+        scene_play(c, *spelled, repeat_beside_other_work);
 }

@@ -1,41 +1,15 @@
 // Cases that take more than one call: lists, plans, streams, owned memory and a context's permissions.
-#include "check/check.h"
+#include "check/scene.h"
 #include "measure/timing.h"
 
 #include <pthread.h>
 
-enum { MAX_TRIALS = 3, GPU_ROUNDS = 100, FEW_ROUNDS = 2 };
-
-typedef struct scene {
-    const checker *checker;
-    weft_context context;
-    trial trials[MAX_TRIALS];
-    weft_matmul_args args[MAX_TRIALS];
-    verdict verdict;
-} scene;
-
-static weft_status set_up(scene *s, int index, data_kind data, const char *spelled) {
-    problem key;
-    TRY(problem_parse(spelled, &key));
-    recipe how = {.data = data, .seed = s->checker->seed + (uint64_t)index};
-    TRY(trial_new(&s->checker->machine->session.queue, &key, &how, &s->trials[index]));
-    s->args[index] = matmul_arguments(&s->trials[index].call, s->trials[index].host_slots);
-    return WEFT_OK;
-}
-
-static weft_status verify(scene *s, int index) {
-    TRY(weft_sync(s->context));
-    reference r;
-    weft_status status = reference_new(&s->trials[index], &r);
-    if (status == WEFT_OK) status = trial_verify(&s->trials[index], &r, &s->verdict);
-    reference_free(&r);
-    return status;
-}
+enum { GPU_ROUNDS = 100, FEW_ROUNDS = 2 };
 
 static weft_status run_list(scene *s) {
-    TRY(set_up(s, 0, DATA_NORMAL, "matmul bf16 33x40x72 layout=nt bias"));
-    TRY(set_up(s, 1, DATA_NORMAL, "matmul f32 130x7x19 beta=2 c_is_d"));
-    TRY(set_up(s, 2, DATA_NORMAL, "matmul f64 5x9x3 batch=2"));
+    TRY(scene_set_up(s, 0, DATA_NORMAL, "matmul bf16 33x40x72 layout=nt bias"));
+    TRY(scene_set_up(s, 1, DATA_NORMAL, "matmul f32 130x7x19 beta=2 c_is_d"));
+    TRY(scene_set_up(s, 2, DATA_NORMAL, "matmul f64 5x9x3 batch=2"));
     s->args[2].b.buffer.bytes--;
     if (weft_matmul_list(s->context, s->args, MAX_TRIALS) == WEFT_OK)
         note_fault(&s->verdict, "a wrong last entry was accepted");
@@ -44,19 +18,19 @@ static weft_status run_list(scene *s) {
     s->args[2].b.buffer.bytes++;
     TRY(weft_matmul_list(s->context, s->args, MAX_TRIALS));
     for (int i = 0; i < MAX_TRIALS; i++)
-        TRY(verify(s, i));
+        TRY(scene_verify(s, i));
     return WEFT_OK;
 }
 
 static weft_status run_plan_on_other_operands(scene *s) {
-    TRY(set_up(s, 0, DATA_NORMAL, "matmul bf16 64x72x80 layout=nt bias"));
-    TRY(set_up(s, 1, DATA_NORMAL, "matmul bf16 64x72x80 layout=nt bias a.align=2 d.align=4"));
-    TRY(set_up(s, 2, DATA_NORMAL, "matmul bf16 72x72x80 layout=nt bias"));
+    TRY(scene_set_up(s, 0, DATA_NORMAL, "matmul bf16 64x72x80 layout=nt bias"));
+    TRY(scene_set_up(s, 1, DATA_NORMAL, "matmul bf16 64x72x80 layout=nt bias a.align=2 d.align=4"));
+    TRY(scene_set_up(s, 2, DATA_NORMAL, "matmul bf16 72x72x80 layout=nt bias"));
     weft_plan made;
     TRY(weft_plan_matmul(s->context, &made, &s->args[0], NULL));
     for (int i = 0; i < 2; i++) {
         TRY(weft_run(s->context, made, &s->args[i]));
-        TRY(verify(s, i));
+        TRY(scene_verify(s, i));
     }
     if (weft_run(s->context, made, &s->args[2]) != WEFT_INVALID_ARGUMENT)
         note_fault(&s->verdict, "other sizes were not refused");
@@ -71,11 +45,11 @@ static weft_status run_two_streams(scene *s) {
     weft_context streams[2];
     uint64_t alone[2], together;
     for (int i = 0; i < 2; i++) {
-        TRY(set_up(s, i, DATA_NORMAL, c->quick ? "matmul f32 16x16x4096" : "matmul f32 64x64x65536"));
+        TRY(scene_set_up(s, i, DATA_NORMAL, c->quick ? "matmul f32 16x16x4096" : "matmul f32 64x64x65536"));
         TRY(weft_new_stream(s->context, &streams[i]));
         TRY(weft_matmul(streams[i], &s->args[i]));
         TRY(weft_sync(streams[i]));
-        TRY(verify(s, i));
+        TRY(scene_verify(s, i));
         TRY(trial_fingerprint(&s->trials[i], &alone[i]));
     }
     // The CPU finishes each call before it returns, so there is no race to look for.
@@ -127,7 +101,7 @@ static weft_status replay_alone_and_together(scene *s, replayer replayers[MAX_TR
     uint64_t alone[MAX_TRIALS], together;
     for (int i = 0; i < MAX_TRIALS; i++) {
         replayer *r = &replayers[i];
-        TRY(set_up(s, i, DATA_NORMAL, "matmul f64 13x1x9001 beta=1 c_is_d"));
+        TRY(scene_set_up(s, i, DATA_NORMAL, "matmul f64 13x1x9001 beta=1 c_is_d"));
         TRY(own->device->services->new_stream(own->device, &r->queue.stream));
         TRY(capture_calls(own, &(timed_call){.run = add_once, .context = r, .sets = 1}, r->replays,
                           &r->graph));
@@ -171,7 +145,7 @@ static weft_status run_graphs_of_one_stream(scene *s) {
 }
 
 static weft_status run_on_owned_memory(scene *s) {
-    TRY(set_up(s, 0, DATA_INTEGERS, "matmul f32 33x40x24 batch=2"));
+    TRY(scene_set_up(s, 0, DATA_INTEGERS, "matmul f32 33x40x24 batch=2"));
     const weft_matmul_args *given = &s->args[0];
     weft_view a, d;
     TRY(weft_new_batch(s->context, &a, WEFT_F32, 2, 33, 24));
@@ -190,54 +164,37 @@ static weft_status run_on_owned_memory(scene *s) {
     TRY(weft_free(s->context, d.buffer));
     if (weft_free(s->context, d.buffer) != WEFT_STALE_HANDLE)
         note_fault(&s->verdict, "a second free was not refused");
-    return verify(s, 0);
+    return scene_verify(s, 0);
 }
 
 static weft_status run_taking_permission_back(scene *s) {
-    TRY(set_up(s, 0, DATA_IDENTITY, "matmul f32 128x128x128"));
+    TRY(scene_set_up(s, 0, DATA_IDENTITY, "matmul f32 128x128x128"));
     weft_context loose;
     TRY(weft_open(&loose, &(weft_options){.device = s->checker->machine->info.name,
                                           .precision = WEFT_ALLOW_TF32 | WEFT_ALLOW_BF16}));
     s->args[0].precision = WEFT_EXACT;
     weft_status status = weft_matmul(weft_with_solver(loose, s->context.solver), &s->args[0]);
     weft_close(loose);
-    return status == WEFT_OK ? verify(s, 0) : status;
+    return status == WEFT_OK ? scene_verify(s, 0) : status;
 }
 
 static weft_status run_on_few_processors(scene *s) {
-    TRY(set_up(s, 0, DATA_INTEGERS, "matmul f32 260x130x70 layout=nt"));
+    TRY(scene_set_up(s, 0, DATA_INTEGERS, "matmul f32 260x130x70 layout=nt"));
     weft_context narrow;
     TRY(weft_open(&narrow, &(weft_options){.device = s->checker->machine->info.name,
                                            .sm_limit = 1,
                                            .scratch_limit = weft_at_most(0)}));
     weft_status status = weft_matmul(weft_with_solver(narrow, s->context.solver), &s->args[0]);
     weft_close(narrow);
-    return status == WEFT_OK ? verify(s, 0) : status;
+    return status == WEFT_OK ? scene_verify(s, 0) : status;
 }
 
-static const struct {
-    const char *title;
-    weft_status (*run)(scene *);
-    bool needs_graphs;
-} SCENES[] = {
-    {"a list of problems", run_list, false},
-    {"a plan on other operands", run_plan_on_other_operands, false},
-    {"two streams at once", run_two_streams, false},
-    {"graphs of one stream at once", run_graphs_of_one_stream, true},
-    {"owned memory", run_on_owned_memory, false},
-    {"a call that takes a permission back", run_taking_permission_back, false},
-    {"a context with one processor and no scratch", run_on_few_processors, false},
-};
-
 void check_calls(checker *c) {
-    for (size_t i = 0; i < COUNT_OF(SCENES) && !c->solvers; i++) {
-        if ((SCENES[i].needs_graphs && !c->machine->info.is_gpu) || !case_begins(c)) continue;
-        // The default plans might use a solver that can't be judged.
-        scene s = {.checker = c,
-                   .context = weft_with_solver(c->machine->context, c->skip ? "general" : NULL)};
-        weft_status status = SCENES[i].run(&s);
-        record_scenario(c, SCENES[i].title, status, s.verdict.fault);
-        for (int t = 0; t < MAX_TRIALS; t++)
-            trial_free(&s.trials[t]);
-    }
+    scene_play(c, "a list of problems", run_list);
+    scene_play(c, "a plan on other operands", run_plan_on_other_operands);
+    scene_play(c, "two streams at once", run_two_streams);
+    if (c->machine->info.is_gpu) scene_play(c, "graphs of one stream at once", run_graphs_of_one_stream);
+    scene_play(c, "owned memory", run_on_owned_memory);
+    scene_play(c, "a call that takes a permission back", run_taking_permission_back);
+    scene_play(c, "a context with one processor and no scratch", run_on_few_processors);
 }

@@ -61,7 +61,8 @@ void check_key(checker *c, const check_case *how, const problem *key);
 void check_pattern(checker *c, const check_case *how, const char *pattern);
 // The same for one of Hopper's solvers with its settings, where the device and the list of solvers allow it.
 void check_form(checker *c, const char *form, data_kind data, const char *pattern);
-void check_form_on(checker *c, const char *form, recipe values, const char *pattern);
+void check_form_as(checker *c, const char *form, const check_case *how, const char *pattern);
+// filter_allows, for a name that may have settings.
 bool allows_solver_of(const char *filter, const char *form);
 
 // Counts a case, and says whether it is to be run.
@@ -82,7 +83,7 @@ void check_combinations(checker *c);
 void check_small_sizes(checker *c);
 void check_thin_forms(checker *c);
 void check_dense_maps(checker *c);
-void check_user_cases(checker *c);
+void check_pitfalls(checker *c);
 void check_refusals(checker *c);
 void check_calls(checker *c);
 void check_tiles(checker *c);

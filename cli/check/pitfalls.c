@@ -131,7 +131,7 @@ static void check_large(checker *c) {
     check_pattern(c, &how, "matmul e4m3 8192x512x4096 layout=nt out=bf16 scales=block");
 }
 
-void check_user_cases(checker *c) {
+void check_pitfalls(checker *c) {
     check_constants(c);
     check_sums(c);
     check_fp8_outliers(c);

@@ -303,35 +303,3 @@ void check_key(checker *c, const check_case *how, const problem *key) {
     trial_free(&r.scratch);
     trial_free(&r.trial);
 }
-
-// Spells the `choice`-th problem of a pattern. False once they are used up.
-static bool expand(const char *pattern, int choice, text *to) {
-    for (const char *open; (open = strchr(pattern, '{'));) {
-        text_add(to, "%.*s", (int)(open - pattern), pattern);
-        pattern = strchr(open, '}') + 1;
-        int options = 1;
-        for (const char *at = open; at < pattern; at++)
-            options += *at == '|';
-        for (int i = 0; i < choice % options; i++)
-            open = strchr(open + 1, '|');
-        text_add(to, "%.*s", (int)strcspn(open + 1, "|}"), open + 1);
-        choice /= options;
-    }
-    text_add(to, "%s", pattern);
-    return choice == 0;
-}
-
-void check_pattern(checker *c, const check_case *how, const char *pattern) {
-    for (int choice = 0;; choice++) {
-        spelling spelled;
-        text to = text_over(spelled.text, sizeof spelled.text);
-        if (!expand(pattern, choice, &to)) return;
-        problem key;
-        weft_status status = problem_parse(spelled.text, &key);
-        if (status == WEFT_OK) status = check_callable(&key);
-        if (status == WEFT_OK)
-            check_key(c, how, &key);
-        else
-            record_scenario(c, spelled.text, status, "");
-    }
-}

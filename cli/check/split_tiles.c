@@ -73,27 +73,21 @@ static double far_apart_value(const void *given, slot which, position at, genera
 static void check_hard_values(checker *c) {
     static const int SIGNS[] = {1, -1};
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++) {
-        recipe far_apart = {.override = far_apart_value, .override_context = &SIGNS[i]};
-        check_form_on(c, "hopper-f32:products=3,splitk=1", far_apart,
+        check_case far_apart = {.recipe = {.override = far_apart_value, .override_context = &SIGNS[i]}};
+        check_form_as(c, "hopper-f32:products=3,splitk=1", &far_apart,
                       "matmul {f32|c32} 130x140x250 precision=fast");
-        check_form_on(c, "hopper-f32", far_apart, "matmul {f32|c32} 70x80x250");
+        check_form_as(c, "hopper-f32", &far_apart, "matmul {f32|c32} 70x80x250");
     }
-    recipe hardest = {.data = DATA_WIDE, .override = positive_and_wide_value};
-    check_form_on(c, "hopper-f32:splitk=1", hardest, "matmul f32 128x128x{128|160}");
+    check_case hardest = {.recipe = {.data = DATA_WIDE, .override = positive_and_wide_value}};
+    check_form_as(c, "hopper-f32:splitk=1", &hardest, "matmul f32 128x128x{128|160}");
 }
 
 // With no scratch, these are large enough for their plans to borrow from D.
 static void check_borrowing(checker *c) {
-    const char *wanted = c->solvers;
-    if (c->machine->session.queue.device->model.architecture != 90 ||
-        !filter_allows(wanted ? wanted : c->machine->session.request.filter, "hopper-f32"))
-        return;
-    c->solvers = "hopper-f32:borrow=1";
-    check_pattern(
-        c, &(check_case){.recipe.data = DATA_INTEGERS, .scratch = LIMITED_SCRATCH},
+    check_form_as(
+        c, "hopper-f32:borrow=1", &(check_case){.recipe.data = DATA_INTEGERS, .scratch = LIMITED_SCRATCH},
         "matmul {f32 4100x4101x1030 d.align=4 beta=2 bias|f32 9001x1500x700 layout=tn precision=fast|"
         "c32 2100x3001x600 layout=nt}");
-    c->solvers = wanted;
 }
 
 void check_split_tiles(checker *c) {

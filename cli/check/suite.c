@@ -312,7 +312,7 @@ static const struct {
     {"thin-forms", NULL, check_thin_forms},
     {"dense-maps", NULL, check_dense_maps},
     {"combinations", NULL, check_combinations},
-    {"pitfalls", NULL, check_user_cases},
+    {"pitfalls", NULL, check_pitfalls},
     {"refusals", NULL, check_refusals},
     {"calls", NULL, check_calls},
     {"tiles", NULL, check_tiles},

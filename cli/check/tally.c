@@ -42,10 +42,7 @@ void record_scenario(checker *c, const char *title, weft_status status, const ch
 }
 
 bool is_skipped_solver(const checker *c, const char *name) {
-    char bare[MAX_SOLVER_NAME + 1];
-    text to = text_over(bare, sizeof bare);
-    text_add(&to, "%.*s", (int)strcspn(name, ":"), name);
-    return c->skip && filter_allows(c->skip, bare);
+    return c->skip && allows_solver_of(c->skip, name);
 }
 
 static void add_lines(tally_table *to, const tally_table *from) {

@@ -38,27 +38,6 @@ static const char STRIDED[] = "matmul {f16|bf16} {1x16x1|33x144x1030} {a.inc=2 b
                               "{|bias act=swiglu beta=2|act=relu gate=odd d.align=2|out=f32 save_z} invariant";
 // clang-format on
 
-bool allows_solver_of(const char *filter, const char *form) {
-    char name[MAX_SOLVER_NAME + 1];
-    text to = text_over(name, sizeof name);
-    text_add(&to, "%.*s", (int)strcspn(form, ":"), form);
-    return filter_allows(filter, name);
-}
-
-void check_form_on(checker *c, const char *form, recipe values, const char *pattern) {
-    const char *wanted = c->solvers;
-    if (c->machine->session.queue.device->model.architecture != 90 ||
-        !allows_solver_of(wanted ? wanted : c->machine->session.request.filter, form))
-        return;
-    c->solvers = form;
-    check_pattern(c, &(check_case){.recipe = values}, pattern);
-    c->solvers = wanted;
-}
-
-void check_form(checker *c, const char *form, data_kind data, const char *pattern) {
-    check_form_on(c, form, (recipe){.data = data}, pattern);
-}
-
 void check_tiles(checker *c) {
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
         for (size_t row = 0; row < COUNT_OF(ROWS); row++)

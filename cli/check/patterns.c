@@ -40,9 +40,13 @@ bool allows_solver_of(const char *filter, const char *form) {
     return filter_allows(filter, name);
 }
 
+static bool has_kernels_of(const device_model *model, const char *form) {
+    return allows_solver_of("hopper*", form) ? model->architecture == 90 : model->is_gpu;
+}
+
 void check_form_as(checker *c, const char *form, const check_case *how, const char *pattern) {
     const char *wanted = c->solvers;
-    if (c->machine->session.queue.device->model.architecture != 90 ||
+    if (!has_kernels_of(&c->machine->session.queue.device->model, form) ||
         !allows_solver_of(wanted ? wanted : c->machine->session.request.filter, form))
         return;
     c->solvers = form;

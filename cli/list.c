@@ -21,7 +21,6 @@ weft_status list_add(list *to, const char *family, const problem *key) {
     *added = (list_entry){.key = *key};
     text name = text_over(added->family, sizeof added->family);
     text_add(&name, "%s", family);
-
     return WEFT_OK;
 }
 
@@ -98,8 +97,15 @@ static bool is_routine(const char *word) {
     return false;
 }
 
+// With a size in third place, a first word that is no file is a misspelt operation.
+static bool are_one_problem(int count, char **words) {
+    if (count > 0 && is_routine(words[0])) return true;
+    return count > 2 && isdigit((unsigned char)*words[2]) && !strpbrk(words[0], " \t/.") &&
+           access(words[0], F_OK) != 0;
+}
+
 static weft_status list_from_arguments(list *to, int count, char **words) {
-    if (count > 0 && is_routine(words[0])) {
+    if (are_one_problem(count, words)) {
         char joined[MAX_SPELLING + 2];
         text all = text_over(joined, sizeof joined);
         for (int i = 0; i < count; i++)

@@ -29,6 +29,7 @@ expect 0 '^cpu: ' devices
 
 expect 0 '^  plan  *general' explain --solver general matmul half 8x8x8 bias
 expect 2 "'layuot=nt'" explain matmul f32 8x8x8 layuot=nt
+expect 2 "the operation 'gemm' needs one of: matmul" explain gemm f32 8x8x8
 expect 2 'even number of columns' explain 'matmul f32 8x7x8 act=swiglu'
 expect 2 "solver 'nonesuch'" explain --solver nonesuch dot f32 8
 expect 2 'must be a whole number' explain --scratch-limit -1 dot f32 8

@@ -47,14 +47,14 @@ def _taking_turns(pair):
 
 
 @contextmanager
-def workers(*run_options, pairs=1):
+def workers(pairs=1):
     """Gives for each pair both(name, *arguments), which returns the plain worker's answer and then weft's."""
     script = [sys.executable, sys.argv[0], "--worker"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
         started = [
             stack.enter_context(subprocess.Popen(command, env={**os.environ, "PYTHONHASHSEED": "0"}, **pipes))
-            for command in [script, [*WEFT, "run", *run_options, "--", *script]] * pairs
+            for command in [script, [*WEFT, "run", "--", *script]] * pairs
         ]
         if any(worker.stdout.readline() != "ready\n" for worker in started):
             sys.exit("a worker did not start")

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 static const char SAW_NONE[] =
-    "weft: saw no cuBLAS matmul. The program may make none, link cuBLAS statically, look its functions up "
-    "by\n"
+    "weft: saw no cuBLAS matmul. The program may make none, link cuBLAS statically, "
+    "look its functions up by\n"
     "weft: name as JAX does, use a cuBLAS other than 12 or 13, or drop LD_PRELOAD from its environment.\n";
 
 void tally_report(const tally *t) {

@@ -2,6 +2,7 @@
 #ifndef WEFT_TESTS_SUPPORT_H
 #define WEFT_TESTS_SUPPORT_H
 
+#include "core/spelling.h"
 #include "measure/random.h"
 #include "weft/weft.h"
 
@@ -29,6 +30,12 @@ static inline weft_context open_cpu(void) {
     weft_context cpu;
     assert_ok(weft_open(&cpu, &(weft_options){.device = "cpu"}));
     return cpu;
+}
+
+static inline problem parsed(const char *spelled) {
+    problem key;
+    if (problem_parse(spelled, &key) != WEFT_OK) fail_msg("%s: %s", spelled, error_reason());
+    return key;
 }
 
 // Seeded tests do this many times as many rounds under WEFT_TEST_EFFORT.

@@ -1,37 +1,24 @@
 // The planner's choices for problems that are bound by memory, on described cards.
-#include "core/spelling.h"
 #include "cuda/device.h"
 #include "gpu/bandwidth/box_layout.h"
 #include "gpu/bandwidth/chunk_plan.h"
-#include "plan/planner.h"
-#include "support.h"
+#include "plans.h"
 
 #include <stdio.h>
 
 static device_model card_of(int major, int minor) {
-    cuda_card card = {"a card", major, minor, 132, 1980000, 2619000, 5120, 80ULL << 30, 50 << 20};
+    cuda_card card = H100;
+    card.major = major, card.minor = minor;
     return cuda_model(&card, 0);
 }
 
-static problem parsed(const char *spelled) {
-    problem key;
-    if (problem_parse(spelled, &key) != WEFT_OK) fail_msg("%s", error_reason());
-    return key;
-}
-
 static candidate best_for(const device_model *model, const char *spelled, plan_request request) {
-    static candidate ranked[MAX_CANDIDATES];
-    problem key = parsed(spelled);
-    int count = 0;
-    assert_int_equal(planner_rank(cuda_backend.solvers, model, &key, &request, ranked, &count), WEFT_OK);
-    return ranked[0];
+    return best_among(cuda_backend.solvers, *model, spelled, request);
 }
 
 static void assert_chosen(const device_model *model, const char *spelled, const char *start_of_name) {
-    candidate best = best_for(model, spelled, (plan_request){.scratch_limit = DEFAULT_SCRATCH_LIMIT});
-    char name[MAX_SOLVER_NAME + 1];
-    text to = text_over(name, sizeof name);
-    candidate_name(&best, &to);
+    const char *name =
+        described(best_for(model, spelled, (plan_request){.scratch_limit = DEFAULT_SCRATCH_LIMIT}));
     if (strncmp(name, start_of_name, strlen(start_of_name)) != 0) fail_msg("%s gets %s", spelled, name);
 }
 

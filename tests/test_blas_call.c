@@ -1,21 +1,12 @@
 // The translation from problems to BLAS calls. `weft check` shows that the calls compute the right values.
 #include "core/blas_call.h"
 #include "core/spelling.h"
+#include "support.h"
 
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 
 static const blas_features EVERYTHING = {.routines = ALL_BLAS_ROUTINES,
                                          .gemm_types = BLAS_TYPES | HALF_TYPES | BIT(WEFT_I8)};
-
-static problem parsed(const char *spelling) {
-    problem p;
-    if (problem_parse(spelling, &p) != WEFT_OK) fail_msg("%s: %s", spelling, error_reason());
-    return p;
-}
 
 static void print_call(const blas_call *call, text *to) {
     static const char *const names[] = {"gemm", "gemv", "ger",  "gerc", "syrk", "herk", "geam", "axpy",

@@ -1,36 +1,17 @@
 // How the cuBLAS solvers fit problems to an H100, what their settings need, and the faults that they avoid.
 #include "core/general.h"
-#include "core/spelling.h"
-#include "cuda/cublas/cublas.h"
 #include "cuda/cublas/faults.h"
 #include "cuda/cublas/settings.h"
-#include "plan/planner.h"
+#include "plans.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <cmocka.h>
-
 static const solver *const SOLVERS[] = {&cublaslt_solver, &cublas_solver, &general_solver, NULL};
-static const cuda_card H100 = {"H100", 9, 0, 132, 1980000, 2619000, 5120, 80ULL << 30, 50 << 20};
-
-static problem parsed(const char *spelling) {
-    problem p;
-    if (problem_parse(spelling, &p) != WEFT_OK) fail_msg("%s: %s", spelling, error_reason());
-    return p;
-}
 
 static candidate best_for(const char *spelling, const char *pin, uint64_t scratch_limit) {
-    static candidate ranked[MAX_CANDIDATES];
-    device_model model = cuda_model(&H100, 0);
-    problem key = parsed(spelling);
-    plan_request request = {.solver = pin, .scratch_limit = scratch_limit};
-    int count = 0;
-    if (planner_rank(SOLVERS, &model, &key, &request, ranked, &count) != WEFT_OK)
-        fail_msg("%s", error_reason());
-    return ranked[0];
+    return best_among(SOLVERS, cuda_model(&H100, 0), spelling,
+                      (plan_request){.solver = pin, .scratch_limit = scratch_limit});
 }
 
 static void test_fits(void **state) {
@@ -65,13 +46,8 @@ static void test_fits(void **state) {
         {"gemv f32 8192x8192 inc=-2", "cublas:fit=least "},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        candidate best = best_for(cases[i][0], NULL, DEFAULT_SCRATCH_LIMIT);
-        char buffer[256];
-        text described = text_over(buffer, sizeof buffer);
-        candidate_name(&best, &described);
-        text_add(&described, " ");
-        fit_describe(&best.fit, &described);
-        if (strcmp(buffer, cases[i][1]) != 0) fail_msg("%s gets %s", cases[i][0], buffer);
+        const char *found = described(best_for(cases[i][0], NULL, DEFAULT_SCRATCH_LIMIT));
+        if (strcmp(found, cases[i][1]) != 0) fail_msg("%s gets %s", cases[i][0], found);
     }
 }
 

@@ -70,11 +70,8 @@ static void test_what_they_decline(void **state) {
          "don't suit"},
         {"matmul i8 8x512x513 layout=nt out=i32", "hopper-decode:fit=least,shift=1", "don't suit"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *reason = best_for(cases[i][0], cases[i][1]).declined;
-        if (!reason || !strstr(reason, cases[i][2]))
-            fail_msg("%s: %s", cases[i][0], reason ? reason : "taken");
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_declined(best_for(cases[i][0], cases[i][1]), cases[i][0], cases[i][2]);
 }
 
 int main(void) {

@@ -47,11 +47,8 @@ static void test_what_it_declines(void **state) {
         {"matmul f32 128x128x128", "hopper-f32:splitk=5", "don't suit"},
         {"matmul f32 4096x4096x4096", "hopper-f32:tile=128x32,presplit=1", "don't suit"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *reason = best_for(cases[i][0], cases[i][1]).declined;
-        if (!reason || !strstr(reason, cases[i][2]))
-            fail_msg("%s: %s", cases[i][0], reason ? reason : "taken");
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_declined(best_for(cases[i][0], cases[i][1]), cases[i][0], cases[i][2]);
     assert_non_null(best_on(cuda_model(&A100, 0), "matmul f32 4096x4096x4096", "hopper-f32", 0).declined);
 }
 

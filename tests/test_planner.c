@@ -1,5 +1,5 @@
 // The planner asks only the solvers that may win. That must never change its choice.
-#include "hopper_plans.h"
+#include "plans.h"
 
 #include "bench/bench.h"
 #include "cuda/device.h"

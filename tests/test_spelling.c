@@ -1,18 +1,8 @@
 #include "core/spelling_form.h"
 #include "measure/random.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "support.h"
 
 enum { RANDOM_PROBLEMS = 20000 };
-
-static problem parsed(const char *spelling) {
-    problem key;
-    if (problem_parse(spelling, &key) != WEFT_OK) fail_msg("%s: %s", spelling, error_reason());
-    return key;
-}
 
 static const char *printed(problem key) {
     static char buffer[MAX_SPELLING + 1];

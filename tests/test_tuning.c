@@ -3,22 +3,19 @@
 #include "core/general.h"
 #include "core/lines.h"
 #include "core/spelling.h"
+#include "folder.h"
 #include "plan/wisdom.h"
 
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 enum { WRITERS = 4, ENTRIES_EACH = 10 };
 
 static const char *device_name = "cpu";
-static char folder[32], path[64], reports[8192];
+static char reports[8192];
 static text reported;
 
 static void note(void *user, const char *message) {
@@ -26,20 +23,9 @@ static void note(void *user, const char *message) {
     text_add(&reported, "%s\n", message);
 }
 
-static int make_folder(void **state) {
-    (void)state;
-    (void)snprintf(folder, sizeof folder, "/tmp/weft-wisdom-XXXXXX");
-    assert_non_null(mkdtemp(folder));
-    (void)snprintf(path, sizeof path, "%s/wisdom", folder);
+static int set_up(void **state) {
     reported = text_over(reports, sizeof reports);
-    return 0;
-}
-
-// It fails if a draft was left behind.
-static int remove_folder(void **state) {
-    (void)state;
-    unlink(path);
-    return rmdir(folder);
+    return make_folder(state);
 }
 
 static weft_context open_with(const char *wisdom_path, const char *solvers) {
@@ -190,7 +176,7 @@ static void damage_is_reported_and_costs_only_its_line(void **state) {
     assert_int_equal(save(600, "general", NULL), WEFT_OK);
     replace_in_file("600x", "700x");
     assert_false(plans_general(700, NULL, NULL));
-    assert_non_null(strstr(reports, "wisdom:4: skipped a damaged entry"));
+    assert_non_null(strstr(reports, "file:4: skipped a damaged entry"));
     assert_true(plans_general(512, NULL, NULL));
 }
 
@@ -308,7 +294,7 @@ static void wrong_candidates_never_win(void **state) {
     weft_close(on);
 }
 
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
+#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, set_up, remove_folder)
 
 int main(int argc, char **argv) {
     if (argc > 1) device_name = argv[1];

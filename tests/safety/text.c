@@ -1,5 +1,6 @@
 // The limits on text, and wisdom whose writer is killed. tests/fuzz has the search for other faults.
 #include "fixture.h"
+#include "folder.h"
 #include "groups.h"
 
 #include "core/lines.h"
@@ -11,23 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[32], path[64], reports[4 * MESSAGE_BYTES];
+static char reports[4 * MESSAGE_BYTES];
 static text reported;
-
-static int make_folder(void **state) {
-    (void)state;
-    (void)snprintf(folder, sizeof folder, "/tmp/weft-text-XXXXXX");
-    assert_non_null(mkdtemp(folder));
-    (void)snprintf(path, sizeof path, "%s/file", folder);
-    return 0;
-}
-
-// It fails if anything else was left there.
-static int remove_folder(void **state) {
-    (void)state;
-    unlink(path);
-    return rmdir(folder);
-}
 
 static void note(void *user, const char *message) {
     text_add(user, "%s\n", message);

@@ -150,11 +150,10 @@ static void skip_unjudged(checker *c, const char *name) {
     record_skip(c, reason);
 }
 
-// Gives DECLINED, uncounted, where a pinned solver does not take the problem.
-static outcome run_solver(run *r, const char *pin) {
+static outcome run_and_record(run *r) {
     checker *c = r->checker;
+    const char *pin = r->request.solver;
     if (c->device_is_lost) return SKIPPED;
-    r->request.solver = pin;
     r->verdict = (verdict){0};
     if (c->verbose) {
         say("%" PRIu64 ": ", c->cases);
@@ -182,6 +181,14 @@ static outcome run_solver(run *r, const char *pin) {
     say("FAILED %s on %s%s%s: %s\n  ", spell(r->key).text, pin ? "" : "the default plan",
         !pin && *used ? ", " : "", used, r->verdict.fault);
     print_command(r);
+    return result;
+}
+
+// Gives DECLINED, uncounted, where a pinned solver does not take the problem.
+static outcome run_solver(run *r, const char *pin) {
+    r->request.solver = pin;
+    outcome result = run_and_record(r);
+    r->request.solver = NULL;
     return result;
 }
 
@@ -292,7 +299,6 @@ void check_key(checker *c, const check_case *how, const problem *key) {
     if (lacks_room) {
         record_skip(c, error_reason());
     } else if (status != WEFT_OK) {
-        r.request.solver = NULL;
         record(c, "other calls", FAILED);
         c->device_is_lost |= status == WEFT_DEVICE_LOST;
         say("FAILED %s: %s\n  ", spell(key).text, error_reason());

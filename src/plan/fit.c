@@ -1,96 +1,19 @@
-// Decides what to stage, which route the output takes, and how large the panels are. run.c follows the
-// result.
+// Decides what to stage, which route the output takes, and when to cut panels. run.c follows the result.
 #include "plan/fit.h"
 
 #include "core/general.h"
+#include "plan/panels.h"
 #include "plan/steps.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    // Panels start on multiples of these, which keep alignment and, while they are large, whole tiles.
-    ALIGNED_STEP = 16,
-    TILE_STEP = 256,
     // A triangle is cut so that most panels outside it are skipped, but no finer than fills a GPU.
     TRIANGLE_CUTS = 8,
     TRIANGLE_PANEL = 2048,
     CPU_TRIANGLE_PANEL = 256,
 };
-
-// The loops of run.c, outermost first.
-typedef enum axis { AXIS_BATCH, AXIS_HEAD, AXIS_N, AXIS_M, AXIS_K, AXES } axis;
-
-static int64_t *along(region *r, axis a) {
-    int64_t *sizes[AXES] = {&r->batch, &r->head, &r->n, &r->m, &r->k};
-    return sizes[a];
-}
-
-static int64_t size_along(region r, axis a) {
-    return *along(&r, a);
-}
-
-static int64_t cuts_along(const fit *f, axis a) {
-    return divide_up(size_along(f->whole, a), larger(1, size_along(f->panel, a)));
-}
-
-static bool follows(dimension d, axis a) {
-    return a == AXIS_M ? d == DIM_M : a == AXIS_K ? d == DIM_K : d == DIM_N || d == DIM_OUTPUT_N;
-}
-
-static int64_t common_multiple(int64_t a, int64_t b) {
-    // A step this large cuts nothing, so it need not be exact.
-    const int64_t too_large = (int64_t)1 << 56;
-    int64_t factor = a / common_divisor(a, b);
-    return factor > too_large / b ? too_large : factor * b;
-}
-
-// What a panel's size must be a multiple of, so that no block of scales is split. 0 if the axis can't be cut.
-static int64_t step_along(const fit *f, const problem *p, axis a) {
-    if (a <= AXIS_HEAD) return a == AXIS_BATCH || f->panel.batch == 1;
-    if (p->invariant && a != AXIS_M) return 0; // How it is cut would depend on m, and the sums on that.
-    if (a == AXIS_N && p->gate) return 0;
-    const operand *scale_d = &p->operands[SLOT_SCALE_D];
-    if (p->computes_scale_d && a != AXIS_K && !(a == AXIS_M ? scale_d->row_stride : scale_d->col_stride))
-        return 0;
-    int64_t multiple = a == AXIS_K ? f->needs.k_multiple : a == AXIS_N ? f->needs.n_multiple : 0;
-    int64_t step = common_multiple(ALIGNED_STEP, larger(multiple, 1));
-    for (slot scale = SLOT_SCALE_A; scale <= SLOT_SCALE_D; scale++) {
-        if (!has(p, scale)) continue;
-        if (follows(slot_axes(p, scale).rows, a)) step = common_multiple(step, p->operands[scale].block_rows);
-        if (follows(slot_axes(p, scale).cols, a)) step = common_multiple(step, p->operands[scale].block_cols);
-    }
-    return step;
-}
-
-// Cuts an axis into more panels, all about as large. False if it can't be cut further.
-static bool shrink(fit *f, const problem *p, axis a) {
-    int64_t step = step_along(f, p, a), now = size_along(f->panel, a), cuts = cuts_along(f, a);
-    if (!step || now <= step) return false;
-    if (a > AXIS_HEAD && now >= 4 * common_multiple(step, TILE_STEP)) step = common_multiple(step, TILE_STEP);
-    int64_t even = round_up(divide_up(size_along(f->whole, a), cuts + 1 + cuts / 2), step);
-    *along(&f->panel, a) = smaller(even, round_up(now, step) - step);
-    return true;
-}
-
-// The key of the first panel of a size, with addresses only as aligned as every panel's are.
-static void panel_key(const fit *f, const problem *p, region size, problem *panel) {
-    *panel = *p;
-    if (is_one_panel(f)) return;
-    problem_slice(panel, (region){0}, size);
-    if (cuts_along(f, AXIS_M) > 1 || cuts_along(f, AXIS_N) > 1) panel->b_is_a = false;
-    for (axis a = 0; a < AXES; a++) {
-        if (cuts_along(f, a) == 1) continue;
-        problem next = *p;
-        region start = {0};
-        *along(&start, a) = size_along(f->panel, a);
-        problem_slice(&next, start, size);
-        for (slot which = 0; which < SLOT_COUNT; which++) {
-            panel->operands[which].address |= next.operands[which].address;
-            panel->operands[which].nibble |= next.operands[which].nibble;
-        }
-    }
-}
 
 static bool is_stageable(slot which) {
     for (int i = 0; i < STAGEABLE_COUNT; i++)
@@ -159,6 +82,13 @@ static uint64_t reserve(fit *f, uint64_t bytes) {
     return offset;
 }
 
+// A gradient's sum may have half of the scratch that is left. Gives its time.
+static double reserve_reduction(fit *f, const problem *sum, const device_model *model, uint64_t limit) {
+    f->reduce_bytes = general_scratch(sum, model, (limit - f->scratch_bytes) / 2 & -(uint64_t)MAX_ALIGNMENT);
+    f->reduce_offset = reserve(f, f->reduce_bytes);
+    return general_us(sum, model, f->reduce_bytes);
+}
+
 static uint64_t accumulator_bytes(const problem *p, slot which) {
     extents size = problem_extents(p, which);
     return (uint64_t)bytes_of(arithmetic_type(p->arithmetic),
@@ -209,7 +139,7 @@ static bool shrink_for_scratch(fit *f, const problem *p) {
     for (const axis *a = order; a < order + AXES; a++) {
         fit tried = *f;
         problem panel, core;
-        if (!shrink(&tried, p, *a)) continue;
+        if (!shrink_panel(&tried, p, *a)) continue;
         lay_out(&tried, p, &panel, &core);
         if (tried.scratch_bytes >= best.scratch_bytes) continue;
         best = tried;
@@ -228,13 +158,13 @@ static const char *choose_panel(fit *f, const problem *p, const device_model *mo
         lay_out(f, p, panel, core);
         axis oversized = oversized_axis(f, core);
         if (oversized != AXES) {
-            if (!shrink(f, p, oversized)) return "the problem can't be cut to its size limits";
+            if (!shrink_panel(f, p, oversized)) return "the problem can't be cut to its size limits";
         } else if (f->scratch_bytes > budget) {
             if (!shrink_for_scratch(f, p)) return "it needs more scratch than the limit allows";
         } else {
             bool wastes = p->triangle && f->route != ROUTE_DIRECT && cuts_along(f, AXIS_M) < TRIANGLE_CUTS &&
                           smaller(f->panel.m, f->panel.n) >= 2 * triangle_panel;
-            if (!wastes || !shrink(f, p, AXIS_M) || !shrink(f, p, AXIS_N)) return NULL;
+            if (!wastes || !shrink_panel(f, p, AXIS_M) || !shrink_panel(f, p, AXIS_N)) return NULL;
         }
     }
 }
@@ -280,10 +210,7 @@ static void estimate_steps(fit *f, const problem *p, const problem *panel, const
     if (!p->gradient) return;
     step.gradient = p->gradient;
     step = gradient_step(&step, SLOT_KEPT_Y, true);
-    f->reduce_bytes =
-        general_scratch(&step, model, (limit - f->scratch_bytes) / 2 & -(uint64_t)MAX_ALIGNMENT);
-    f->reduce_offset = reserve(f, f->reduce_bytes);
-    f->us += general_us(&step, model, f->reduce_bytes) * finishes + 2 * model->launch_us;
+    f->us += reserve_reduction(f, &step, model, limit) * finishes + 2 * model->launch_us;
 }
 
 static bool has_steps(const fit *f, const problem *p) {
@@ -353,7 +280,7 @@ static const char *fit_view(fit *f, const fitting *to, const problem *p, const s
     if (f->loops_over_groups) {
         int64_t typical = to->group_rows ? to->group_rows : divide_up(p->m, to->key->groups);
         f->panel.m = smaller(p->m, round_up(2 * smaller(typical, p->m), TILE_STEP));
-        if (!step_along(f, p, AXIS_M)) f->panel.m = p->m;
+        if (!panel_step(f, p, AXIS_M)) f->panel.m = p->m;
     }
     if (kind_of(p) == KIND_MATMUL && !problem_is_trivial(p))
         return fit_matmul(f, p, to->model, to->scratch_limit, most_us);
@@ -381,30 +308,13 @@ const char *fit_problem(const fitting *to, const solver *s, int way, double most
     if (declined || !key->gradient || sums_gradient_of_y(key)) return declined;
 
     problem sum = gradient_step(key, key->gradient == GRADIENT_A ? SLOT_A : SLOT_B, key->add_gradient);
-    f->reduce_bytes =
-        general_scratch(&sum, model, (to->scratch_limit - f->scratch_bytes) / 2 & -(uint64_t)MAX_ALIGNMENT);
-    f->reduce_offset = reserve(f, f->reduce_bytes);
-    f->us += general_us(&sum, model, f->reduce_bytes);
+    f->us += reserve_reduction(f, &sum, model, to->scratch_limit);
     return NULL;
 }
 
-int core_shape(const fit *f, region size) {
-    if (f->loops_over_groups) return 0;
-    return (size.batch < f->panel.batch || size.head < f->panel.head) | (size.n < f->panel.n) << 1 |
-           (size.m < f->panel.m) << 2 | (size.k < f->panel.k) << 3;
-}
-
 bool fit_core(const fit *f, const problem *key, int shape, problem *core) {
-    static const axis edges[] = {AXIS_BATCH, AXIS_N, AXIS_M, AXIS_K};
-    region size = f->panel;
-    for (int bit = 0; bit < 4; bit++) {
-        if (!(shape >> bit & 1)) continue;
-        // Heads are cut only once the batches are single, so they can share a bit.
-        axis a = bit == 0 && f->panel.batch == 1 ? AXIS_HEAD : edges[bit];
-        int64_t rest = size_along(f->whole, a) % larger(1, size_along(f->panel, a));
-        if (!rest || f->loops_over_groups) return false;
-        *along(&size, a) = rest;
-    }
+    region size;
+    if (!size_of_shape(f, shape, &size)) return false;
     if (f->is_as_is) {
         solver_view(key, core);
         return true;

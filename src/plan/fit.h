@@ -58,7 +58,8 @@ void fitting_start(fitting *to, const problem *key, const device_model *model, u
 const char *fit_problem(const fitting *to, const solver *s, int way, double most_us, fit *f);
 // The key of one shape of core. False if no panel has that shape. Shape 0 always exists.
 bool fit_core(const fit *f, const problem *key, int shape, problem *core);
-int core_shape(const fit *f, region panel_size);
+// The shape of the core of a panel of this size.
+int core_shape(const fit *f, region size);
 weft_status run_core(const queue *q, const fit *f, const solver *s, const prepared_core *prepared,
                      const problem *core);
 weft_status fit_run(const queue *q, const fit *f, const solver *s, const prepared_core *cores,

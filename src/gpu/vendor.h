@@ -33,12 +33,17 @@ const char *compute_mode_why_not(const problem *core, uint32_t optional_modes, c
 weft_type compute_scalar_type(compute_mode mode, weft_type input);
 
 // The largest power of two, up to MAX_ALIGNMENT, that divides the address of each column.
-int vendor_alignment(const blas_operand *o);
-// Their kernels load a complex number whole, and fault on one that is aligned only to a part. NULL if none
-// is.
+static inline int vendor_alignment(const blas_operand *o) {
+    uint64_t bits =
+        o->address | (uint64_t)bytes_of(o->type, o->ld) | (uint64_t)bytes_of(o->type, o->batch_stride);
+    return 1 << __builtin_ctzll(bits | MAX_ALIGNMENT);
+}
+
+// A reason or NULL. Their kernels load a complex number whole, and fault on one aligned only to a part.
 const char *vendor_why_not_aligned(const problem *p);
 // Adds the sizes past which the libraries' kernels are not to be trusted.
 void vendor_limits(needs *n);
+// Their solvers' `least_us`.
 double vendor_least_us(const problem *p, const device_model *model);
 // The time of the vendor's default kernel for a call that was made from `core`.
 double vendor_us(const problem *core, const blas_call *call, compute_mode mode, const device_model *model);

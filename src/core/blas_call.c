@@ -201,18 +201,13 @@ static const char *map_of(const problem *p, uint32_t routines, blas_call *call) 
     return NULL;
 }
 
-static weft_type real_part(weft_type type) {
-    if (!is_complex(type)) return type;
-    return type == WEFT_C32 ? WEFT_F32 : WEFT_F64;
-}
-
 static const char *reduction_of(const problem *p, uint32_t routines, blas_call *call) {
     const operand *x = &p->operands[SLOT_A];
     const operand *y = &p->operands[SLOT_B];
     const operand *result = &p->operands[SLOT_D];
     bool is_dot = p->routine == ROUTINE_DOT;
     if (p->m > 1 || has(p, SLOT_C) || p->routine > ROUTINE_ASUM) return NO_ROUTINE;
-    if (!has_type_throughout(p, x->type, SLOT_B) || result->type != (is_dot ? x->type : real_part(x->type)))
+    if (!has_type_throughout(p, x->type, SLOT_B) || result->type != (is_dot ? x->type : real_type(x->type)))
         return "BLAS converts no types";
     start_call(p, p->routine == ROUTINE_NRM2 ? BLAS_NRM2 : BLAS_ASUM, call);
     if (is_dot) call->routine = x->conjugate || y->conjugate ? BLAS_DOTC : BLAS_DOT;

@@ -34,6 +34,11 @@ bool library_bind(library *lib, const symbol *symbols, size_t count, void *table
     return true;
 }
 
+int library_folder_length(const library *lib) {
+    const char *slash = strrchr(lib->path, '/');
+    return slash ? (int)(slash + 1 - lib->path) : 0;
+}
+
 void library_report(const library *lib, const char *title, const char *version, text *report) {
     if (lib->failure[0])
         text_add(report, "%s: not usable: %s\n", title, lib->failure);

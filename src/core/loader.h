@@ -22,6 +22,8 @@ typedef struct symbol {
 // Takes the first of the NULL-ended names that the process already has, or else the first that opens.
 bool library_open(library *lib, const char *const *names);
 bool library_bind(library *lib, const symbol *symbols, size_t count, void *table);
+// The length of the path's folder with its last slash, for finding what lies beside the file.
+int library_folder_length(const library *lib);
 // One line for `weft devices`: the file and its version, or why there is none.
 void library_report(const library *lib, const char *title, const char *version, text *report);
 

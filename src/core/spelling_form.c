@@ -59,10 +59,6 @@ operand aliased_operand(const problem *p, slot which, bool conjugate) {
     return same;
 }
 
-static weft_type real_type(weft_type type) {
-    return type == WEFT_C32 ? WEFT_F32 : type == WEFT_C64 ? WEFT_F64 : type;
-}
-
 weft_type usual_output_type(routine which, weft_type input) {
     if (which == ROUTINE_IAMAX) return WEFT_I64;
     return which == ROUTINE_NRM2 || which == ROUTINE_ASUM ? real_type(input) : input;

@@ -2,13 +2,8 @@
 #include "core/spelling_form.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { DRAFT_BYTES = 8192 };
-
-static bool runs_by_columns(const operand *o) {
-    return o->row_stride && o->col_stride && llabs(o->row_stride) < llabs(o->col_stride);
-}
 
 static void print_flags(text *to, const char *const *words, unsigned flags) {
     const char *separator = "";
@@ -32,7 +27,7 @@ static void print_strides(const problem *p, slot which, operand_form form, text 
         print_flags(to, AXIS_WORDS, (unsigned)stored);
     }
     bool is_matrix = o->row_stride && o->col_stride;
-    if (is_matrix && runs_by_columns(o) != form.by_columns) {
+    if (is_matrix && runs_down_columns(o) != form.by_columns) {
         form.by_columns = !form.by_columns;
         text_add(to, " %s.order=%c", name, form.by_columns ? 't' : 'n');
     }
@@ -102,7 +97,7 @@ static void print_size(const problem *p, text *to) {
     int64_t first = p->m, second = kind_of(p) == KIND_REDUCE || p->routine == ROUTINE_GEMV ? p->k : p->n;
     if (p->routine == ROUTINE_MATMUL)
         text_add(to, " %" PRId64 "x%" PRId64 "x%" PRId64, p->m, p->n, p->k);
-    else if (p->routine == ROUTINE_GEMV && runs_by_columns(&p->operands[SLOT_A]))
+    else if (p->routine == ROUTINE_GEMV && runs_down_columns(&p->operands[SLOT_A]))
         text_add(to, " %" PRId64 "x%" PRId64, second, first);
     else if (kind_of(p) == KIND_MATMUL || first != 1)
         text_add(to, " %" PRId64 "x%" PRId64, first, second);
@@ -113,8 +108,8 @@ static void print_size(const problem *p, text *to) {
 static void print_shape(const problem *p, text *to) {
     text_add(to, "%s %s", ROUTINE_WORDS[p->routine], TYPES[input_type(p)].name);
     print_size(p, to);
-    bool a_turned = runs_by_columns(&p->operands[SLOT_A]) && !p->a_is_d;
-    bool b_turned = runs_by_columns(&p->operands[SLOT_B]);
+    bool a_turned = runs_down_columns(&p->operands[SLOT_A]) && !p->a_is_d;
+    bool b_turned = runs_down_columns(&p->operands[SLOT_B]);
     if (p->routine != ROUTINE_MATMUL && a_turned) text_add(to, " layout=t");
     if (p->routine == ROUTINE_MATMUL && (a_turned || b_turned))
         text_add(to, " layout=%c%c", a_turned ? 't' : 'n', b_turned ? 't' : 'n');
@@ -161,7 +156,7 @@ static void print_slot(const problem *p, slot which, text *to) {
     if (!has(p, which)) return;
     operand_form form = usual_form(p, which, input_type(p), SCALES_NONE);
     if (which == SLOT_A || (which == SLOT_B && p->routine == ROUTINE_MATMUL))
-        form.by_columns = runs_by_columns(&p->operands[which]);
+        form.by_columns = runs_down_columns(&p->operands[which]);
     print_operand(p, which, form, slot_is_implied(p, which), to);
 }
 

@@ -25,6 +25,11 @@ static inline bool is_complex(int type) {
     return type == WEFT_C32 || type == WEFT_C64;
 }
 
+// The type of a complex type's parts. Any other is its own.
+static inline weft_type real_type(weft_type type) {
+    return type == WEFT_C32 ? WEFT_F32 : type == WEFT_C64 ? WEFT_F64 : type;
+}
+
 static inline bool is_fp8(int type) {
     return type >= WEFT_E4M3 && type <= WEFT_E5M2_FNUZ;
 }

@@ -15,11 +15,11 @@ weft_status require_kernel_files(const library *lib, const kernel_files *files, 
     if (lib->failure[0]) return FAIL(WEFT_UNSUPPORTED, "its library is not usable: %s", lib->failure);
     char buffer[PATH_MAX];
     text pattern = text_over(buffer, sizeof buffer);
-    const char *chosen = getenv(files->variable), *slash = strrchr(lib->path, '/');
+    const char *chosen = getenv(files->variable);
     if (chosen) {
         add_literal(&pattern, chosen, strlen(chosen));
     } else {
-        add_literal(&pattern, lib->path, slash ? (size_t)(slash + 1 - lib->path) : 0);
+        add_literal(&pattern, lib->path, (size_t)library_folder_length(lib));
         text_add(&pattern, "%s{,/%s}/library", files->folder, files->version);
     }
     text_add(&pattern, "{,/%s}/TensileLibrary{_lazy_%s,_%s,}.{dat,yaml}*", model->target, model->target,

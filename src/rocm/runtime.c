@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { MAJOR_UNIT = 10000000, MINOR_UNIT = 100000, OLDEST_VERSION = 6 * MAJOR_UNIT + 3 * MINOR_UNIT };
 
@@ -70,12 +69,10 @@ bool rocm_open_library(library *lib, const char *name, int major_in_rocm_6, cons
     }
     // Distributions mix releases, so the other major version is tried too.
     int is_rocm_7 = version / MAJOR_UNIT >= 7;
-    const char *slash = strrchr(runtime.path, '/');
     char beside[sizeof runtime.path + 32], same[32], other[32];
     (void)snprintf(same, sizeof same, "lib%s.so.%d", name, major_in_rocm_6 + is_rocm_7);
     (void)snprintf(other, sizeof other, "lib%s.so.%d", name, major_in_rocm_6 + !is_rocm_7);
-    (void)snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - runtime.path) : 0, runtime.path,
-                   same);
+    (void)snprintf(beside, sizeof beside, "%.*s%s", library_folder_length(&runtime), runtime.path, same);
     if (!library_open(lib, (const char *const[]){beside, same, other, NULL})) return false;
 
     void *its_runtime = dlsym(lib->handle, "hipGetDevice");

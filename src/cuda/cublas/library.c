@@ -106,10 +106,8 @@ static bool open_lt(void) {
 static void open_classic(void) {
     char name[32];
     char beside[sizeof lt_file.path + sizeof name];
-    const char *slash = strrchr(lt_file.path, '/');
     (void)snprintf(name, sizeof name, "libcublas.so.%d", cublas_version / 10000);
-    (void)snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - lt_file.path) : 0, lt_file.path,
-                   name);
+    (void)snprintf(beside, sizeof beside, "%.*s%s", library_folder_length(&lt_file), lt_file.path, name);
     const char *const names[] = {beside, name, NULL};
     if (!library_open(&classic_file, names) ||
         !library_bind(&classic_file, CLASSIC_SYMBOLS, COUNT_OF(CLASSIC_SYMBOLS), &cublas))

@@ -87,7 +87,7 @@ INLINE void finish_row(const tiny_run *t, int64_t matrix, int64_t row, int64_t s
 DEFINE_BLOCK(multiply_8, 8)
 DEFINE_BLOCK(multiply_4, 4)
 DEFINE_BLOCK(multiply_2, 2)
-DEFINE_BLOCK(multiply_1, PARTS)
+DEFINE_BLOCK(multiply_1, 1)
 
 INLINE void multiply_block(const tiny_run *t, int64_t top, int rows, int64_t start, int64_t width) {
     if (VECTOR_PARTS == 8 && width == 8)

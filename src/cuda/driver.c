@@ -71,7 +71,6 @@ static const symbol ENTRIES[] = {
     OWN("cuKernelSetAttribute", set_kernel_attribute),
     OWN("cuFuncGetAttribute", function_attribute),
     OWN("cuLaunchKernelEx", launch),
-    OWN("cuOccupancyMaxActiveClusters", max_active_clusters),
     OWN("cuTensorMapEncodeTiled", encode_tensor_map),
 };
 

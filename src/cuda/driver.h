@@ -35,7 +35,6 @@ typedef struct cuda_calls {
     PFN_cuKernelSetAttribute_v12000 set_kernel_attribute;
     PFN_cuFuncGetAttribute_v2020 function_attribute;
     PFN_cuLaunchKernelEx_v11060 launch;
-    PFN_cuOccupancyMaxActiveClusters_v11070 max_active_clusters;
     PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map;
 } cuda_calls;
 

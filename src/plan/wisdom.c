@@ -29,12 +29,13 @@ typedef struct reader {
     int line, damaged, stale;
 } reader;
 
-void wisdom_heading_start(const device *on, text *to) {
+// The part that names the card, which loads nothing.
+static void start_heading(const device *on, text *to) {
     text_add(to, "[%s, %d processors | ", on->model.name, on->model.processors);
 }
 
 void wisdom_heading(const device *on, text *to) {
-    wisdom_heading_start(on, to);
+    start_heading(on, to);
     size_t start = to->length;
     if (on->backend->vendor_version) on->backend->vendor_version(to);
     text_add(to, "%s]", to->length == start ? "no vendor's library" : "");
@@ -181,7 +182,7 @@ weft_status wisdom_load(const char *path, const device *on, weft_reporter report
     if (!w->path) return OUT_OF_HOST_MEMORY();
     reader r = {.into = w, .on = on, .line = 1};
     text card = text_over(r.card, sizeof r.card);
-    wisdom_heading_start(on, &card);
+    start_heading(on, &card);
 
     char *content = NULL;
     weft_status status = read_text_file(path, MAX_WISDOM_MEBIBYTES, &content);

@@ -9,9 +9,7 @@
 
 enum { MAX_WISDOM_MEBIBYTES = 16, MAX_WISDOM_LINE = 2048 };
 
-// Such as "[NVIDIA H100 80GB HBM3, 132 processors | ". The vendor's version and "]" complete the heading.
-void wisdom_heading_start(const device *on, text *to);
-// It loads the vendor's library.
+// Such as "[NVIDIA H100 80GB HBM3, 132 processors | cuBLAS 13.1.0]". It loads the vendor's library.
 void wisdom_heading(const device *on, text *to);
 void wisdom_spell(const problem *key, text *to);
 // Binds an entry's words to its heading. Letter case and the width of blanks don't count.

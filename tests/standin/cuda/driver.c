@@ -245,7 +245,6 @@ static const struct {
     {"cuFuncGetAttribute", function_attribute},
     {"cuLaunchKernel", launch_plain},
     {"cuLaunchKernelEx", launch_configured},
-    {"cuOccupancyMaxActiveClusters", max_active_clusters},
     {"cuTensorMapEncodeTiled", encode_tensor_map},
 };
 

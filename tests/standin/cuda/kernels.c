@@ -133,13 +133,6 @@ int launch_configured(const CUlaunchConfig *config, void *function, void **argum
                         arguments, extra);
 }
 
-int max_active_clusters(int *clusters, void *function, const CUlaunchConfig *config) {
-    RUNTIME_CALL;
-    local_object(function, "kernel");
-    *clusters = (int)(SM_COUNT / cluster_blocks(config));
-    return SUCCESS;
-}
-
 static unsigned element_bytes(CUtensorMapDataType type) {
     switch (type) {
     case CU_TENSOR_MAP_DATA_TYPE_UINT8: return 1;

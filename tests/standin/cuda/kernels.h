@@ -21,7 +21,6 @@ int launch_plain(void *function, unsigned grid_x, unsigned grid_y, unsigned grid
                  unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **arguments,
                  void **extra);
 int launch_configured(const CUlaunchConfig *config, void *function, void **arguments, void **extra);
-int max_active_clusters(int *clusters, void *function, const CUlaunchConfig *config);
 int encode_tensor_map(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *base,
                       const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
                       const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,

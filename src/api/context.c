@@ -137,14 +137,6 @@ weft_status weft_open_sized(weft_context *opened, const weft_options *options, s
     return status;
 }
 
-// The default stream answers for every blocking stream of the device, and so for those of every context.
-weft_status session_refuse_any_capture(const session *s, const char *what) {
-    session on_default = *s;
-    on_default.queue.stream = NULL;
-    TRY(session_refuse_capture(s, what));
-    return session_refuse_capture(&on_default, what);
-}
-
 static weft_status refuse_closing_in_capture(weft_context value) {
     // The caller's own stream and scratch may be gone by now.
     weft_context plain = {.handle = value.handle};

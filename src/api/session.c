@@ -100,6 +100,14 @@ weft_status session_refuse_capture(const session *s, const char *what) {
     return FAIL(WEFT_UNSUPPORTED, "%s waits for the device, and so can't be captured into a graph", what);
 }
 
+// The default stream answers for every blocking stream of the device, and so for those of every context.
+weft_status session_refuse_any_capture(const session *s, const char *what) {
+    session on_default = *s;
+    on_default.queue.stream = NULL;
+    TRY(session_refuse_capture(s, what));
+    return session_refuse_capture(&on_default, what);
+}
+
 __attribute__((noinline)) static void log_plan(const plan *p) {
     weft_plan_info info;
     plan_describe(p, &info);

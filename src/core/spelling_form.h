@@ -6,11 +6,14 @@
 #include "core/spelling.h"
 
 // Each is NULL-ended, and indexed by the enum that it names.
-extern const char *const ROUTINE_WORDS[],
-    *const SLOT_WORDS[], *const ACTIVATION_WORDS[], *const GATED_WORDS[], *const GATE_WORDS[],
-                                                                              *const TRIANGLE_WORDS[],
-                                                                                  *const GRADIENT_WORDS[],
-                                                                                      *const SCALES_WORDS[];
+extern const char *const ROUTINE_WORDS[];
+extern const char *const SLOT_WORDS[];
+extern const char *const ACTIVATION_WORDS[];
+extern const char *const GATED_WORDS[];
+extern const char *const GATE_WORDS[];
+extern const char *const TRIANGLE_WORDS[];
+extern const char *const GRADIENT_WORDS[];
+extern const char *const SCALES_WORDS[];
 // Indexed by the number of the bit.
 extern const char *const PRECISION_WORDS[], *const AXIS_WORDS[];
 

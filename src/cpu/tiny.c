@@ -1,5 +1,7 @@
 #include "cpu/tiny.h"
 
+#include "core/blas_call.h"
+
 static const char *tiny_needs(const problem *p, const device_model *model, int fit, needs *n) {
     (void)model, (void)fit;
     if (kind_of(p) != KIND_MATMUL || has_integer_sums(p) || p->arithmetic == ARITHMETIC_I32)
@@ -11,7 +13,7 @@ static const char *tiny_needs(const problem *p, const device_model *model, int f
     weft_type type = arithmetic_type(p->arithmetic);
     n->operands[SLOT_A] = n->operands[SLOT_B] = (operand_need){.type = type, .conjugate = CONJUGATE_ANY};
     n->operands[SLOT_C] = n->operands[SLOT_D] = (operand_need){.type = type, .order = ORDER_ROWS};
-    n->epilogue = has_only(p, (2U << SLOT_D) - 1) && !p->activation && !p->triangle;
+    n->epilogue = has_only(p, PLAIN_SLOTS) && !p->activation && !p->triangle;
     return NULL;
 }
 

@@ -117,9 +117,24 @@ void cuda_driver_report(text *report) {
 
 // After these, every later call in the process fails too.
 static bool is_sticky(int result) {
-    return result == 226 || result == 700 || result == 702 || result == 710 ||
-           (result >= 714 && result <= 719) || result == 721 || result == 810 || result == 911 ||
-           result == CUDA_ERROR_ECC_UNCORRECTABLE;
+    enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721 }; // Newer than the headers of CUDA 12.4.
+    switch (result) {
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CONTAINED:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE: return true;
+    default: return false;
+    }
 }
 
 weft_status cuda_check(int result, const char *what) {

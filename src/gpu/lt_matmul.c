@@ -112,8 +112,7 @@ weft_status lt_matmul_ask(lt_matmul *m, void *handle, const problem *core, uint6
                                           m->layouts[LAYOUT_C], m->layouts[LAYOUT_D], preference, wanted,
                                           results, &found);
     vendor->calls->free_preference(preference);
-    // The libraries have several codes for "no kernel", so all but a shortage of memory or a lost device are
-    // that.
+    // The libraries have several codes for "no kernel", so any but these two failures counts as that.
     weft_status status = checked(m, s.code, "the search for a kernel");
     if (status == WEFT_OUT_OF_MEMORY || status == WEFT_DEVICE_LOST) return status;
 

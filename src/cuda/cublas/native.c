@@ -22,8 +22,8 @@ static const struct {
     {"swizzle", CUBLASLT_ALGO_CAP_CTA_SWIZZLING_SUPPORT, 4},
     {"max_option", CUBLASLT_ALGO_CAP_CUSTOM_OPTION_MAX, 4},
     {"numerics", CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS, 8},
-    {"align_a", CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_B_BYTES,
-     4}, // The library's operands are the other way round.
+    // The library's A and B are the other way round.
+    {"align_a", CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_B_BYTES, 4},
     {"align_b", CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_A_BYTES, 4},
     {"align_c", CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_C_BYTES, 4},
     {"align_d", CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_D_BYTES, 4},

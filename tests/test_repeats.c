@@ -69,7 +69,7 @@ static void assert_ways_agree(weft_context on, const weft_matmul_args *args) {
     assert_memory_equal(seen.memory, expected.memory, sizeof memory);
 }
 
-static bool is_recalled(weft_context on, const weft_matmul_args *args, weft_plan named) {
+static const plan *recalled_plan(weft_context on, const weft_matmul_args *args, weft_plan named) {
     session s;
     call c;
     outline o;
@@ -77,7 +77,11 @@ static bool is_recalled(weft_context on, const weft_matmul_args *args, weft_plan
     const kept_plan *kept = session_hold(&s, named.handle, HANDLE_PLAN);
     const plan *known = repeat_recall(&c, &s, args, kept ? kept->plan : NULL, &o);
     session_end(&s);
-    return known != NULL;
+    return known;
+}
+
+static bool is_recalled(weft_context on, const weft_matmul_args *args, weft_plan named) {
+    return recalled_plan(on, args, named) != NULL;
 }
 
 static weft_matmul_args known_call(weft_context on, int nth) {
@@ -140,6 +144,23 @@ static void buffers_are_checked_each_time(void **state) {
         assert_ways_agree(on, &args);
     }
     assert_in_range(recalled, calls / 5, calls * 4 / 5);
+}
+
+// Buffers that are aligned alike may not be so after the same offset, and a kernel relies on its plan's
+// alignment.
+static void an_offset_counts_in_the_alignment(void **state) {
+    (void)state;
+    for (int shift = 0; shift < 16; shift++) {
+        for (int offset = 0; offset < 16; offset++) {
+            weft_matmul_args args = usual_call(0);
+            args.a.buffer = weft_host(memory + shift, 32 * sizeof *memory), args.a.offset = offset;
+            assert_ways_agree(cpu, &args);
+            const plan *known = recalled_plan(cpu, &args, NO_PLAN);
+            assert_non_null(known);
+            assert_int_equal(known->key.operands[SLOT_A].address,
+                             alignment_of_address((uintptr_t)(memory + shift + offset)));
+        }
+    }
 }
 
 static void scalars_may_change_and_are_checked(void **state) {
@@ -207,6 +228,7 @@ int main(void) {
         IN_CONTEXT(no_byte_of_the_arguments_is_overlooked), IN_CONTEXT(buffers_are_checked_each_time),
         IN_CONTEXT(scalars_may_change_and_are_checked),     IN_CONTEXT(a_freed_buffer_is_noticed),
         IN_CONTEXT(a_pin_or_a_kept_plan_is_recalled_apart), IN_CONTEXT(calls_work_when_no_alias_has_room),
+        IN_CONTEXT(an_offset_counts_in_the_alignment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,7 +42,9 @@ __attribute__((always_inline)) static inline uint64_t *add_words(uint64_t *to, c
 
 HOT __attribute__((noinline)) static uint64_t *add_view(uint64_t *to, const weft_view *v, uint64_t *hash) {
     const size_t kept = WORD_OF_VIEW(buffer.memory);
-    uint64_t alignment = alignment_of_address((uintptr_t)v->buffer.data);
+    // A plan is for the alignment of the first element, which the buffer's and the offset's don't settle.
+    uint64_t start = v->offset ? (uint64_t)v->offset * (uint64_t)type_bits(v->type) / 8 : 0;
+    uint64_t alignment = alignment_of_address((uintptr_t)v->buffer.data + start);
     const uint64_t telling[] = {v->rows, v->cols, v->batches, v->row_stride, v->offset, alignment + v->type};
     for (size_t i = 0; i < COUNT_OF(telling); i++)
         *hash = (*hash << 13 | *hash >> 51) + telling[i];

@@ -14,17 +14,20 @@ def output_columns(columns: int, activation: object) -> int:
     return columns // 2 if isinstance(activation, str) and activation in GATED else columns
 
 
-def _result_type(framework: Framework, a: Array, b: Array, is_scaled: bool, out_dtype: Any) -> Any:
-    if out_dtype is not None:
-        return framework.dtype(out_dtype)
-    if framework_of(b, "b").module is not framework.module:
-        raise Error(f"b {framework.export_other(b)!s}")
+def product_type(framework: Framework, a: Array, b: Array, b_name: str, is_scaled: bool = False) -> Any:
+    """The wider input's type, or for 8-bit inputs one that can hold their sums."""
+    if framework_of(b, b_name).module is not framework.module:
+        raise Error(f"{b_name} {framework.export_other(b)!s}")
     wider = a.dtype if a.dtype.itemsize >= b.dtype.itemsize else b.dtype
     if wider.itemsize > 1:
         return wider
     if wider == framework.dtype("i8"):
         return framework.dtype("f32" if is_scaled else "i32")
     return getattr(framework.module, "bfloat16", wider)
+
+
+def _result_type(framework: Framework, a: Array, b: Array, is_scaled: bool, out_dtype: Any) -> Any:
+    return product_type(framework, a, b, "b", is_scaled) if out_dtype is None else framework.dtype(out_dtype)
 
 
 def _check_out_dtype(framework: Framework, out: Array, out_dtype: Any) -> None:

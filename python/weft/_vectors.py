@@ -6,6 +6,7 @@ from typing import Any
 
 from ._core import Error, run
 from ._frameworks import Array, ArrayT, broadcast, framework_of, shape_of
+from ._matmul import product_type
 
 
 def _update(routine: str, name: str, target: ArrayT, *values: object) -> ArrayT:
@@ -94,7 +95,10 @@ def gemv(
         return _update("gemv", "y", y, a, x, alpha, beta)
     if beta is not None:
         raise Error("beta is given, but y is missing")
-    result: ArrayT = framework.empty(a, (*broadcast(a_shape[:-2], x_shape[:-1]), a_shape[-2]), a.dtype)
+    dtype = a.dtype
+    if dtype is not x.dtype or dtype.itemsize == 1:
+        dtype = product_type(framework, a, x, "x")
+    result: ArrayT = framework.empty(a, (*broadcast(a_shape[:-2], x_shape[:-1]), a_shape[-2]), dtype)
     run("gemv", framework.export, framework.stream(a), result, a, x, alpha, None)
     return result
 

@@ -74,3 +74,11 @@ def test_ger(dtype, data):
     x, y, a = draw_for(data, "(m),(n)->(m,n)", dtype)
     expected = 2 * x[..., :, None] * y[..., None, :] + a
     assert_same(weft.ger(2, x, y, a), expected)
+
+
+def test_gemv_of_8_bit_inputs_has_room_for_its_sums():
+    a, x = whole_numbers((4, 30), np.int8) * 40, whole_numbers((30,), np.int8, 1)
+    exact = a.astype(np.int32) @ x
+    assert abs(exact).max() > 127
+    assert_same(weft.gemv(a, x), exact)
+    assert_same(weft.gemv(a, x.astype(np.float16)), exact.astype(np.float16))

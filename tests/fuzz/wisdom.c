@@ -1,6 +1,5 @@
 // A wisdom file, which may never make a call fail. No search would hit on a heading or a checksum, so the
-// line
-// "[]" stands for this machine's heading, and a line that ends in "check=" gets its checksum.
+// line "[]" stands for this machine's heading, and a line that ends in "check=" gets its checksum.
 #include "target.h"
 
 #include "core/lines.h"

@@ -46,6 +46,8 @@ static weft_status call_by_plan(weft_context on, const weft_matmul_args *args) {
 
 static weft_status call_somehow(weft_context on, any_call *c, const weft_matmul_args *args) {
     on = weft_with_solver(weft_with_scratch(on, c->scratch), c->pin[0] ? c->pin : NULL);
+    if (getenv("WEFT_TEST_VERBOSE"))
+        print_error("'%s' %s\n", c->is_spoiled ? "a spoiled call" : spell_call(c).text, c->pin);
     if (c->routine != ROUTINE_MATMUL || !one_in(&c->way, 4)) return call_routine(on, c->routine, args);
     return one_in(&c->way, 3) ? weft_matmul_list(on, args, 1) : call_by_plan(on, args);
 }

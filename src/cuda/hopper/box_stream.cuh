@@ -30,11 +30,14 @@ struct RingWalk {
     __device__ uint32_t full(StageCursor at) const {
         return barriers + at.slot * (uint32_t)sizeof(uint64_t);
     }
+    __device__ uint32_t empty(StageCursor at) const {
+        return full(at) + offsetof(StageBarriers, empty);
+    }
     __device__ void wait_full(StageCursor at) const {
         wait_for_phase(full(at), at.lap);
     }
     __device__ void wait_empty(StageCursor at) const {
-        wait_for_phase(full(at) + offsetof(StageBarriers, empty), at.lap ^ 1);
+        wait_for_phase(empty(at), at.lap ^ 1);
     }
     __device__ void advance(StageCursor &at) const {
         const bool wraps = ++at.slot == count;

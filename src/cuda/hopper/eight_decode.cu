@@ -73,7 +73,7 @@ template <int N> struct WeightMultiplier : StageReader {
                 wait_for_step(part);
                 add_part<TYPES>(sums + row / 2, part, at, 1, row);
             }
-            ring.release(at);
+            ring.release(at, ring.scale_bytes);
             ring.advance(at);
         } while (--steps);
     }
@@ -91,7 +91,7 @@ template <int N> struct WeightMultiplier : StageReader {
     __device__ void end_stage(float (&sums)[N / 2], uint32_t (&part)[N / 2], StageCursor started) const {
         wait_for_step<LATER>(part);
         add_part<TYPES>(sums, part, started, 8);
-        ring.release(started);
+        ring.release(started, ring.scale_bytes);
     }
 
     template <int TYPES> __device__ __forceinline__ void multiply(float (&sums)[N / 2], int steps) {

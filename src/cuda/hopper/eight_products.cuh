@@ -93,8 +93,7 @@ template <int N> struct EightProducts : StageReader {
             }
             if (IS_SCALED) pin(factors);
             wait_for_step(part);
-            if (IS_SCALED) __syncwarp(); // One lane tells the feeder that all have read their scales.
-            if (column + PART == N) ring.release(at);
+            if (column + PART == N) ring.release(at, IS_SCALED);
 #pragma unroll
             for (int i = 0; i < PART / 2; i++) {
                 float &sum = sums[column / 2 + i];
@@ -111,7 +110,7 @@ template <int N> struct EightProducts : StageReader {
         start_step<TYPES>(part, ring.left(at), ring.right(at));
         wait_for_step(part);
         ring.add_scaled<TYPES>(sums, part, at, rows);
-        ring.release(at);
+        ring.release(at, true);
     }
 
     __device__ __forceinline__ void add_float_steps(float (&sums)[N / 2], int steps) {

@@ -48,7 +48,8 @@ struct ByteSteps : RingWalk {
     __device__ uint64_t right(StageCursor at, int column = 0) const {
         return ALONG_K | first_right + at.slot * stage_pieces + column * LINE_PIECES;
     }
-    __device__ void release(StageCursor at) const {
+    __device__ void release(StageCursor at, bool has_scales) const {
+        if (has_scales) Stages::mark_scales_read(empty(at));
         Stages::mark_empty(first_empty, at.slot);
     }
 
@@ -73,7 +74,6 @@ struct ByteSteps : RingWalk {
                 sums[i] = fmaf(step_value<TYPES>(step[i]),
                                __fmul_rn(i & 2 ? rows.y : rows.x, i & 1 ? pair.y : pair.x), sums[i]);
         }
-        __syncwarp();
     }
 };
 

@@ -263,8 +263,14 @@ struct Feeder {
         feed<MAY_SHIFT>(series_at(corner).of_lane(0), corner, step, end, [] {});
     }
 
-    __device__ static void finish() {
+    // A block must outlast its partner's last word to its barriers. The cluster's barrier would vouch for
+    // that only with a release, which takes 0.6 us.
+    __device__ void finish() {
         asm volatile("cp.async.wait_all;" ::: "memory");
+        if (!stages.layout.paired || !has_lines()) return;
+#pragma unroll 1
+        for (int left = stages.layout.count; left > 0; left--, stages.advance(at))
+            stages.wait_empty(at);
     }
 };
 

@@ -95,6 +95,14 @@ struct GroupSchedule {
         __syncwarp();
     }
 
+    // Until all have taken the tiles before the mark of the end, which none takes.
+    __device__ void outlast_partner() {
+        for (int left = GroupQueue::SLOTS - 1; left > 0; left--) {
+            at.advance();
+            queue.ring.wait_empty(at);
+        }
+    }
+
     // The counter is asked only once a tile's loads are all under way, by a warp that makes some. Without it,
     // a warp that makes none works ahead.
     template <class Products, class Params> __device__ void feed(Feeder &feeder, const Params &params) {
@@ -105,12 +113,14 @@ struct GroupSchedule {
 #pragma unroll 1
         for (;;) {
             if (deals) put(dealer.current());
-            if (!has_item()) return feeder.finish();
+            if (!has_item()) break;
             const Item item = take();
             feeder.ragged_lines = item.end_row - item.row;
             if (feeder.has_work()) Products::feed(feeder, params, item);
             if (deals) dealer.advance();
         }
+        feeder.finish();
+        if (deals && stages.paired) outlast_partner();
     }
 };
 

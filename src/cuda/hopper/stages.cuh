@@ -85,10 +85,11 @@ struct Stages {
     // The block's first warp calls this, and a barrier of the block or pair follows.
     __device__ void init(int warps_that_empty) const {
         if (lane_index()) return;
+        const int scale_readers = layout.scale_bytes ? warps_that_empty * WARP : 0;
 #pragma unroll 1
         for (int slot = 0; slot < layout.count; slot++) {
             ptx::mbarrier_init(&barriers().full[slot], layout.arrivals);
-            ptx::mbarrier_init(&barriers().empty[slot], warps_that_empty << layout.paired);
+            ptx::mbarrier_init(&barriers().empty[slot], (warps_that_empty << layout.paired) + scale_readers);
         }
         ptx::fence_mbarrier_init(ptx::sem_release, ptx::scope_cluster);
     }
@@ -112,6 +113,10 @@ struct Stages {
         const uint32_t rank =
             layout.paired ? first_of_pair() + lane_index() % 2 : __clusterRelativeBlockRank();
         return lane_index() <= layout.paired ? in_block(shared_address(barriers().empty), rank) : 0;
+    }
+    // Each lane reads a stage's scales itself, and so also says itself that it is done with them.
+    __device__ static void mark_scales_read(uint32_t empty) {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(empty) : "memory");
     }
     __device__ static void mark_empty(uint32_t first_empty, int slot) {
         asm volatile(

@@ -173,6 +173,8 @@ template <class Schedule, class Products, bool IS_STAGED> struct TileWorker {
         for (; steps > 0; steps--, products.stages.advance(products.at)) {
             products.stages.wait_full(products.at);
             __syncwarp();
+            if (products.stages.layout.scale_bytes)
+                Stages::mark_scales_read(shared_address(&memory.barriers.empty[products.at.slot]));
             products.stages.mark_empty(products.first_empty, products.at.slot);
         }
     }
@@ -322,8 +324,6 @@ __device__ __forceinline__ void take_tiles(const Params &params, const Maps &map
                Products(params, {params.stages, (char *)&memory}, Worker::first_block(group))}
             .run();
     }
-    // A block must outlast its partner's last word to its barriers.
-    if (params.stages.paired) meet_cluster();
 }
 
 } // namespace hopper

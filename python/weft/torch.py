@@ -177,6 +177,8 @@ def linear(
     if input.dim() < 1 or weight.dim() != 2 or (bias is not None and bias.shape != weight.shape[:1]):
         shapes = ", ".join(str(tuple(tensor.shape)) for tensor in given)
         raise Error(f"the shapes are {shapes}, but must be input (..., k), weight (n, k) and bias (n,)")
+    if input.element_size() == 1:
+        raise Error(f"the result would be {input.dtype} too, which can't hold the sums; use weft.matmul")
     may_have_tangent = not torch.compiler.is_compiling() and forward_ad._current_level >= 0
     if may_have_tangent and any(forward_ad.unpack_dual(t).tangent is not None for t in given):
         raise Error("weft.torch.linear has no forward-mode derivative")

@@ -107,6 +107,13 @@ def test_a_gradient_is_never_lost():
                 function(dual, a)
 
 
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn])
+def test_linear_refuses_a_type_too_narrow_for_its_sums(dtype):
+    a = torch.full((2, 8), 16.0).to(dtype)
+    with pytest.raises(weft.Error, match="can't hold the sums"):
+        linear(a, a)
+
+
 def test_autograd_sees_writes():
     a, weight = whole(3, 3), whole(3, 3).requires_grad_()
     loss = (a * weight).sum()

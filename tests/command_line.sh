@@ -47,6 +47,7 @@ expect 2 'No such file' bench "$folder/nonesuch"
 expect 2 'needs a file to save to' tune dot f32 99
 expect 2 'not wisdom' tune --wisdom "$folder/list" dot f32 99
 expect 0 'general: .* 0 rejected' tune --wisdom "$folder/wisdom" --solver general matmul f32 32x32x32 b_is_a
+expect 2 'missing: No such file' bench --wisdom "$folder/missing" dot f32 99
 expect 0 'already tuned' tune --wisdom "$folder/wisdom" matmul f32 32x32x32 b_is_a
 export WEFT_WISDOM="$folder/wisdom"
 expect 0 '^  wisdom  *general' explain matmul f32 32x32x32 layout=nt

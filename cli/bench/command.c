@@ -2,7 +2,9 @@
 
 #include "api/structs.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char HELP[] =
     "Usage: weft bench [OPTION]... PROBLEM|FILE...\n"
@@ -159,5 +161,8 @@ int bench_command(int argc, char **argv) {
                                         : bench_host_cost(r.device, r.bencher.json);
     if (optind == argc && !r.sweep)
         return complain(EXIT_USAGE, "bench needs a problem, a list or --sweep; see 'weft bench --help'");
+    // A context goes on without its wisdom, but these figures would then pass for those of tuned plans.
+    if (*r.wisdom && access(r.wisdom, R_OK) != 0)
+        return complain(EXIT_USAGE, "%s: %s", r.wisdom, strerror(errno));
     return run_job(&(job){r.device, r.wisdom, run_request, &r}, argc, argv);
 }

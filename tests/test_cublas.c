@@ -121,6 +121,54 @@ static void test_estimates_are_near_measured_times(void **state) {
     }
 }
 
+static lt_call lt_call_for(const problem *p) {
+    device_model model = cuda_model(&H100, 0);
+    lt_features features = cublaslt_vendor.features(&model);
+    lt_call call;
+    assert_null(lt_call_of(p, &features, &model, &call));
+    return call;
+}
+
+static double tiled_us(const char *spelling, int64_t algorithm, int tile, int cluster, int splits) {
+    device_model model = cuda_model(&H100, 0);
+    problem key = parsed(spelling);
+    lt_call call = lt_call_for(&key);
+    settings kernel = {.values = {[SETTING_ALGO] = algorithm,
+                                  [SETTING_TILE] = tile,
+                                  [SETTING_CLUSTER] = cluster,
+                                  [SETTING_SPLITK] = splits}};
+    return cublaslt_tiled_us(&call, &kernel, &model);
+}
+
+// Of each pair, the heuristic of cuBLAS 13.1 lists the slower first.
+static void test_a_kernels_estimate_follows_its_tile(void **state) {
+    (void)state;
+    static const struct {
+        const char *problem;
+        int tile, cluster, splits;
+        double measured_us;
+    } cases[] = {
+        {"matmul f16 320x9848x14632 layout=tt", CUBLASLT_MATMUL_TILE_384x64, CUBLASLT_CLUSTER_SHAPE_2x1x1, 1,
+         289},
+        {"matmul f16 320x9848x14632 layout=tt", CUBLASLT_MATMUL_TILE_160x192, CUBLASLT_CLUSTER_SHAPE_2x1x1, 1,
+         158},
+        {"matmul f16 824x464x12344 layout=tn", CUBLASLT_MATMUL_TILE_96x64, CUBLASLT_CLUSTER_SHAPE_1x1x1, 2,
+         44.0},
+        {"matmul f16 824x464x12344 layout=tn", CUBLASLT_MATMUL_TILE_128x96, CUBLASLT_CLUSTER_SHAPE_4x2x1, 3,
+         24.6},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double us = tiled_us(cases[i].problem, CUBLASLT_HOPPER_ALGORITHM, cases[i].tile, cases[i].cluster,
+                             cases[i].splits);
+        if (!(fabs(log(us / cases[i].measured_us)) < 0.2))
+            fail_msg("%s: %.1f us, but %.1f were measured", cases[i].problem, us, cases[i].measured_us);
+    }
+    const int tile = CUBLASLT_MATMUL_TILE_128x128;
+    assert_true(isnan(tiled_us("matmul f16 512x512x512", 21, tile, 0, 1)));
+    assert_true(isnan(tiled_us("matmul f32 512x512x512", CUBLASLT_HOPPER_ALGORITHM, tile, 0, 1)));
+    assert_true(isnan(tiled_us("matmul f16 512x512x512", CUBLASLT_HOPPER_ALGORITHM, UINT16_MAX, 0, 1)));
+}
+
 static void test_a_pin_needs_the_permissions_that_it_uses(void **state) {
     (void)state;
     // The problem, what makes the settings right, the settings, and the reason without that.
@@ -151,14 +199,6 @@ static void test_a_pin_needs_the_permissions_that_it_uses(void **state) {
         why = best_for(permitted, pin, DEFAULT_SCRATCH_LIMIT).declined;
         if (why) fail_msg("%s on %s: %s", pin, permitted, why);
     }
-}
-
-static lt_call lt_call_for(const problem *p) {
-    device_model model = cuda_model(&H100, 0);
-    lt_features features = cublaslt_vendor.features(&model);
-    lt_call call;
-    assert_null(lt_call_of(p, &features, &model, &call));
-    return call;
 }
 
 static bool has_fault(const char *spelling, int version) {
@@ -283,6 +323,7 @@ int main(void) {
         cmocka_unit_test(test_no_large_matmul_is_left_to_the_general_solver),
         cmocka_unit_test(test_a_plain_matmul_needs_no_scratch),
         cmocka_unit_test(test_estimates_are_near_measured_times),
+        cmocka_unit_test(test_a_kernels_estimate_follows_its_tile),
         cmocka_unit_test(test_a_pin_needs_the_permissions_that_it_uses),
         cmocka_unit_test(test_faults_end_with_the_release_that_fixed_them),
         cmocka_unit_test(test_algorithm_66_splits_k_unevenly_only_where_that_is_right),

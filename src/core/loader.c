@@ -43,5 +43,5 @@ void library_report(const library *lib, const char *title, const char *version, 
     if (lib->failure[0])
         text_add(report, "%s: not usable: %s\n", title, lib->failure);
     else
-        text_add(report, "%s %s: %s\n", title, version, lib->path);
+        text_add(report, "%s%s%s: %s\n", title, *version ? " " : "", version, lib->path);
 }

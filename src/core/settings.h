@@ -28,6 +28,10 @@ static inline bool setting_given(const settings *s, int index) {
     return (s->given >> index & 1) != 0;
 }
 
+static inline int64_t setting_or(const settings *s, int index, int64_t otherwise) {
+    return setting_given(s, index) ? s->values[index] : otherwise;
+}
+
 static inline void setting_set(settings *s, int index, int64_t value) {
     s->values[index] = value;
     s->given |= 1U << index;

@@ -84,7 +84,7 @@ int lt_variants(const lt_vendor *vendor, const queue *q, const problem *core, co
     lt_matmul_close(&m);
 
     int listed = 0;
-    for (int rank = 1; rank < count && listed < capacity; rank++, listed++) {
+    for (int rank = 0; rank < count && listed < capacity; rank++, listed++) {
         variants[listed] = *base;
         // The library gives an order and no times.
         variants[listed].estimate.us *= 1 + 0.01 * rank;
@@ -93,19 +93,39 @@ int lt_variants(const lt_vendor *vendor, const queue *q, const problem *core, co
     return listed;
 }
 
+static double choice_us(const lt_matmul *m, const lt_choice *choice, const device_model *model) {
+    return m->vendor->choice_us ? m->vendor->choice_us(&m->call, choice, model) : NAN;
+}
+
+// The heuristic's first, unless another is faster by more than the estimates err.
+static int fastest_rank(const lt_matmul *m, const lt_choice *choices, int count, const device_model *model) {
+    const double doubt = 1.12, doubt_us = 1;
+    double to_beat_us = (choice_us(m, &choices[0], model) - doubt_us) / doubt;
+    int fastest = 0;
+    for (int rank = 1; rank < count; rank++) {
+        double us = choice_us(m, &choices[rank], model);
+        if (us < to_beat_us) to_beat_us = us, fastest = rank;
+    }
+    return fastest;
+}
+
 static weft_status choose(lt_state *state, const queue *q, const problem *core, offer *o) {
     lt_matmul *m = &state->matmul;
     void *handle = NULL;
     TRY(open_matmul(m, q, core, o, &handle));
 
     // A long list costs far more than its first entry, which usually serves.
+    const device_model *model = &q->device->model;
+    const double poor_us = 1.3 * o->estimate.us;
     lt_choice choices[LT_MAX_CHOICES];
     int count = 1;
-    if (o->settings.given || list_choices(m, handle, core, o, choices, &count) != WEFT_OK) {
+    if (o->settings.given || list_choices(m, handle, core, o, choices, &count) != WEFT_OK ||
+        choice_us(m, &choices[0], model) > poor_us) {
         count = LT_MAX_CHOICES;
         TRY(list_choices(m, handle, core, o, choices, &count));
     }
-    int rank = setting_given(&o->settings, LT_RANK) ? (int)o->settings.values[LT_RANK] : 0;
+    int rank = o->settings.given ? (int)setting_or(&o->settings, LT_RANK, 0)
+                                 : fastest_rank(m, choices, count, model);
     if (rank >= count)
         return FAIL(WEFT_UNSUPPORTED, "rank=%d, but the library has only %d kernels for it", rank, count);
     state->choice = choices[rank];

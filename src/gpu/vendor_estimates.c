@@ -134,7 +134,7 @@ static double thinness(const problem *core, const blas_call *call) {
     if (short_side == 1) return is_long_sum ? 1.15 : is_wide_type ? 1.3 : 1.5;
     if (is_complex(call->a.type) && is_long_sum) return 1;
     bool is_thin = smaller(short_side, core->k) <= 16;
-    if (call->a.type == WEFT_C32) return is_thin ? 1.2 : 0.93;
+    if (call->a.type == WEFT_C32) return is_thin ? 1.2 : 1;
     if (is_wide_type && !is_long_sum)
         return call->a.type == WEFT_C64 ? (is_thin ? 1.45 : 1.25) : is_thin ? 1.3 : 1.03;
     return short_side <= 16 || (is_wide_type && vendor_alignment(&call->a) < 16) ? 1.35 : 1.1;

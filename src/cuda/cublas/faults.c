@@ -22,7 +22,7 @@ enum {
     CUDA_13_4 = 130700,
 };
 
-enum { HOPPER_ALGORITHM = 66, SMALLEST_STAGE = 8 };
+enum { SMALLEST_STAGE = 8 };
 
 // Families of kernels, by algorithm id.
 enum {
@@ -111,22 +111,23 @@ static bool has_huge_leading_dimension(const blas_call *gemm) {
 static bool rounds_once(const lt_call *call, int64_t id, int64_t splits) {
     bool is_split = splits > 1;
     if (call->epilogue & LT_BACKWARD)
-        return id == HOPPER_ALGORITHM ? is_split : !is_split && (id == XMMA_HOPPER || id == ALIGNED_16);
-    if (id == HOPPER_ALGORITHM) return true;
+        return id == CUBLASLT_HOPPER_ALGORITHM ? is_split
+                                               : !is_split && (id == XMMA_HOPPER || id == ALIGNED_16);
+    if (id == CUBLASLT_HOPPER_ALGORITHM) return true;
     bool adds_only_bias = !(call->epilogue & LT_GELU) && is_zero(call->gemm.beta) && !is_split;
     return adds_only_bias && (id == GEMV || id == ALIGNED_16 || id == ALIGNED_4 || id == ALIGNED_2);
 }
 
 // Likewise, those whose ReLU kept a NaN.
 static bool keeps_nan(int64_t id) {
-    return id == HOPPER_ALGORITHM || id == XMMA_F32 || id == GEMV || id == THIN_F32;
+    return id == CUBLASLT_HOPPER_ALGORITHM || id == XMMA_F32 || id == GEMV || id == THIN_F32;
 }
 
 const char *cublaslt_algorithm_fault(int version, const lt_call *call, int64_t id, int64_t splits) {
     if (call->epilogue && (BIT(call->gemm.d.type) & HALF_TYPES) && !rounds_once(call, id, splits))
         return "the algorithm may round the sums before its epilogue";
     if ((call->epilogue & LT_RELU) && !keeps_nan(id)) return "the algorithm's ReLU may turn NaN into 0";
-    if (id != HOPPER_ALGORITHM || version < CUDA_12_6_U2) return NULL;
+    if (id != CUBLASLT_HOPPER_ALGORITHM || version < CUDA_12_6_U2) return NULL;
     // Fixed in CUDA 13.4 Update 1, whose library's version is not known here. Every stage size is a multiple
     // of the smallest.
     int64_t k = call->gemm.k;

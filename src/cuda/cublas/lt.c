@@ -33,6 +33,11 @@ static void free_emulation(void *emulation) {
     cublaslt.free_emulation(emulation);
 }
 
+static double choice_us(const lt_call *call, const lt_choice *choice, const device_model *model) {
+    settings kernel = cublaslt_configuration(choice->algorithm);
+    return cublaslt_tiled_us(call, &kernel, model);
+}
+
 const lt_vendor cublaslt_vendor = {
     .calls = &cublaslt.shared,
     .codes = &CUBLAS_CODES,
@@ -47,6 +52,7 @@ const lt_vendor cublaslt_vendor = {
     .free_extra = free_emulation,
     .narrow = cublaslt_narrow,
     .pin = cublaslt_pin,
+    .choice_us = choice_us,
 };
 
 static const char *solver_needs(const problem *p, const device_model *model, int fit, needs *n) {

@@ -39,6 +39,8 @@ enum { LAST_SHARED_SETTING = LT_SHARED_SETTINGS - 1, CUBLASLT_SETTINGS(SETTING_I
 
 typedef enum setting_owner { OF_SOLVER, OF_ALGORITHM, OF_PREFERENCE, OF_MATMUL, OF_EMULATION } setting_owner;
 
+enum { CUBLASLT_HOPPER_ALGORITHM = 66 };
+
 extern const setting_spec CUBLASLT_SPECS[];
 
 // An attribute's value in a new algorithm.
@@ -63,6 +65,9 @@ int cublaslt_extend_preference(void *handle, const lt_matmul *m, const problem *
 weft_status cublaslt_narrow(void *handle, const lt_matmul *m, const problem *core, lt_choice *choices,
                             int *count);
 void cublaslt_pin(const lt_choice *choice, settings *s);
+
+// The time of the kernel with this configuration, or NaN for one that is not modelled.
+double cublaslt_tiled_us(const lt_call *call, const settings *kernel, const device_model *model);
 
 // The algorithm with this id for a call's types, as the library first sets it up.
 int cublaslt_new_algorithm(void *handle, const lt_call *call, int64_t id, void *algorithm);

@@ -40,10 +40,6 @@ bool has_plain_epilogue(const problem *p);
 // What every solver here asks of a product's, or a matrix map's, operands.
 const char *bandwidth_product_needs(const problem *p, needs *n);
 
-static inline int64_t setting_or(const settings *s, int which, int64_t otherwise) {
-    return setting_given(s, which) ? s->values[which] : otherwise;
-}
-
 // Every solver's first setting: the rounds that the first blocks prefetch.
 #define AHEAD_SPEC                                                                                           \
     { "ahead", 0, 64, NULL }

@@ -96,10 +96,15 @@ static void gather(const trial *t, slot which, position at, stretch terms, line 
 // Products of f32 values are exact in f64, and a chunk's sum loses nothing that f32 could show.
 static long double dot(const double *x, const double *y, int count, bool of_f64) {
     if (of_f64) {
+        // Intel's long double takes hundreds of cycles for each infinity or NaN, so those are summed apart.
         long double total = 0;
+        double special = 0;
         for (int j = 0; j < count; j++)
-            total += (long double)x[j] * y[j];
-        return total;
+            if (isfinite(x[j]) && isfinite(y[j]))
+                total += (long double)x[j] * y[j];
+            else
+                special += x[j] * y[j];
+        return total + special;
     }
     double lanes[4] = {0};
     int j = 0;

@@ -4,9 +4,11 @@
 
 // clang-format off
 static const char *const FORMS[] = {
-    "hopper-groups:swap=0,tile=128x256,share=a,counter=1",     "hopper-groups:swap=0,tile=128x192,share=b,counter=0",
+    "hopper-groups:swap=0,tile=128x256,share=a,counter=1",     "hopper-groups:swap=0,tile=128x192,share=b,counter=0,turns=0",
     "hopper-groups:swap=0,tile=128x64,share=none,counter=1",   "hopper-groups:swap=0,tile=128x128,share=none,counter=0",
     "hopper-groups:swap=1,tile=128x256,share=a,counter=1",
+    "hopper-groups:turns=1,share=b,counter=1",
+    "hopper-groups:turns=1,share=none,counter=0",
     "hopper-groups:swap=0,tile=128x208,share=none,shift=0",
     "hopper-groups-turned:rows=32", "hopper-groups-turned:rows=64", "hopper-groups-turned:rows=128",
 };
@@ -20,7 +22,7 @@ static const struct {
     // Around the windows in which offsets are read, with most groups empty and with none.
     {DATA_INTEGERS, "matmul bf16 {20|1100}x24x8 layout=nt groups={32|33|128|129|300}"},
     // Several tiles for each block, and several bands for a group.
-    {DATA_INTEGERS, "matmul bf16 {700x520x8 groups=150|5000x72x9 groups=2}"},
+    {DATA_INTEGERS, "matmul bf16 {700x520x8 groups=150|700x400x392 groups=150|5000x72x9 groups=2}"},
     {DATA_NORMAL, "matmul {bf16 200x272x72 layout=nt|f16 90x208x73 d.align=4} groups=4 {bias act=gelu_erf alpha=2|"
                   "act=swiglu bias.axes=batch,cols beta=2|act=relu gate=even|out=f32 beta=2 bias.axes=batch,rows,cols|"
                   "beta=1 c_is_d offsets.type=i64|d.order=t b.axes=rows,cols offsets.inc=-2}"},

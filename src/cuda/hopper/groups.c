@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-enum { SWAP, TILE, SHARE, COUNTER, SHIFT };
+enum { SWAP, TILE, SHARE, COUNTER, SHIFT, TURNS };
 enum { SHARE_NONE, SHARE_A, SHARE_B };
 
 enum {
@@ -21,9 +21,13 @@ enum {
 static const setting_choice TILES[] = {{"128x256", 256}, {"128x240", 240}, {"128x224", 224}, {"128x208", 208},
                                        {"128x192", 192}, {"128x128", 128}, {"128x64", 64},   {0}};
 static const setting_choice SHARES[] = {{"none", SHARE_NONE}, {"a", SHARE_A}, {"b", SHARE_B}, {0}};
-static const setting_spec SETTINGS[] = {{"swap", 0, 1, NULL},         {"tile", .choices = TILES},
-                                        {"share", .choices = SHARES}, {"counter", 0, 1, NULL},
-                                        {"shift", 0, 1, NULL},        {0}};
+static const setting_spec SETTINGS[] = {{"swap", 0, 1, NULL},
+                                        {"tile", .choices = TILES},
+                                        {"share", .choices = SHARES},
+                                        {"counter", 0, 1, NULL},
+                                        {"shift", 0, 1, NULL},
+                                        {"turns", 0, 1, NULL},
+                                        {0}};
 
 uint32_t hopper_most_group_tiles(const problem *core, hopper_group_tile tile) {
     int64_t used = smaller(core->groups, core->m), tile_rows = (core->m - used) / tile.rows + used;
@@ -75,7 +79,8 @@ static hopper_groups_shape shape_of(const int64_t *values) {
                                  .shares_a = values[SHARE] == SHARE_A,
                                  .shares_b = values[SHARE] == SHARE_B,
                                  .is_shifted = values[SHIFT],
-                                 .has_counter = values[COUNTER]};
+                                 .has_counter = values[COUNTER],
+                                 .in_turns = values[TURNS]};
     shape.tile = shape.is_swapped
                      ? (hopper_group_tile){shape.width, HOPPER_TILE_ROWS << shape.shares_a, HOPPER_TILE_GRAIN}
                      : (hopper_group_tile){HOPPER_TILE_ROWS << shape.shares_b, shape.width << shape.shares_a,
@@ -86,6 +91,7 @@ static hopper_groups_shape shape_of(const int64_t *values) {
 static bool has_kernel(const problem *p, hopper_groups_shape shape) {
     if (p->computes_scale_d && shape.width != 2 * HOPPER_COMPUTED_BLOCK) return false;
     if (shape.is_shifted && (has_bytes(p) || shape.width > HOPPER_NARROW_WIDTH)) return false;
+    if (shape.in_turns && (has_bytes(p) || shape.width != HOPPER_DOUBLED_WIDTH)) return false;
     if (shape.is_swapped) return !has_bytes(p) && shape.width == HOPPER_WIDEST && !shape.shares_b;
     return shape.width % HOPPER_CHUNK == 0 || !(has_bytes(p) || p->gate);
 }
@@ -132,6 +138,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
                (mean_rows > HOPPER_WIDEST && (value == fitted_width(p, 1) || value == fitted_width(p, 2)));
     case SHARE: return mean_rows > (value == SHARE_A ? WARPGROUP_ROWS : 2 * HOPPER_TILE_ROWS);
     case SHIFT: return hopper_is_unaligned(p, SLOT_A) || runs_down_columns(&p->operands[SLOT_A]);
+    case TURNS: return mean_rows > HOPPER_TILE_ROWS;
     default: return true;
     }
 }
@@ -159,6 +166,7 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%s%d", has_bytes(core) ? 8 : 16,
                    core->computes_scale_d ? "computing_" : "",
                    !has_bytes(core) && width > HOPPER_NARROW_WIDTH ? HOPPER_WIDEST : width);
+    if (o->settings.values[TURNS]) (void)snprintf(name, sizeof name, "weft_hopper_groups_16_turns");
     TRY(has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
                         : hopper_half_load(q, &halves, name, o, state));
     ((hopper_half_kernels *)*state)->reset = reset;

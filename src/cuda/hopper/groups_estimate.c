@@ -62,18 +62,24 @@ static double step_us(const problem *p, hopper_groups_shape shape, double rows, 
 estimate hopper_groups_estimate(const problem *p, const device_model *model, hopper_groups_shape shape,
                                 uint64_t packed_bytes) {
     const double start_us = 4.31, counter_us = 1.98, drift = 0.0528;
-    const double finish_us = 0.00769, byte_finish_us = 0.0121,
-                 swapped_finish_us = 0.00934; // For each column.
+    const double finish_us = 0.00769, byte_finish_us = 0.0121, swapped_finish_us = 0.00934,
+                 activation_us = 0.0092; // For each column.
     // In passes over the bytes. Narrow tiles and the counter keep the loads more even, but a narrow tile of a
     // B by rows wastes more of the cache lines that it cuts.
     const double memory = 1.06, wide = 0.000186, counted = 0.0321, cut_lines = 4.04, last_tile = 0.0907;
     workload work = workload_of(p, shape.tile);
     double waves = work.tiles / (model->processors >> (shape.shares_a || shape.shares_b));
     double rows = (double)p->m / work.tile_rows / (1 + shape.shares_b);
+    double ending_us = shape.is_swapped
+                           ? rows * swapped_finish_us
+                           : shape.width * (hopper_value_bytes(p) == 1 ? byte_finish_us : finish_us);
+    if (p->activation > WEFT_RELU)
+        ending_us += (shape.is_swapped ? rows : shape.width) * activation_us / (p->gate ? 2 : 1);
+    // In turns, all of a tile's rows are multiplied, and half of its finish hides behind the next one's
+    // products.
     double tile_us =
-        (double)hopper_steps(p) * step_us(p, shape, rows, waves) +
-        (shape.is_swapped ? rows * swapped_finish_us
-                          : shape.width * (hopper_value_bytes(p) == 1 ? byte_finish_us : finish_us));
+        (double)hopper_steps(p) * step_us(p, shape, shape.in_turns ? HOPPER_TILE_ROWS : rows, waves) +
+        ending_us / (1 + shape.in_turns);
     // Without the counter, blocks that read the same weights drift apart.
     double rounds = rounds_of(waves) +
                     !shape.has_counter * drift * fmax(0, waves - 1) * (1 - work.used_groups / work.tile_rows);

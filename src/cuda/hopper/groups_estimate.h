@@ -7,7 +7,7 @@
 typedef struct {
     hopper_group_tile tile;
     int width; // Of one block's right side.
-    bool is_swapped, shares_a, shares_b, is_shifted, has_counter;
+    bool is_swapped, shares_a, shares_b, is_shifted, has_counter, in_turns;
 } hopper_groups_shape;
 
 estimate hopper_groups_estimate(const problem *p, const device_model *model, hopper_groups_shape shape,

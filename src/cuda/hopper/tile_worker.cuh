@@ -149,13 +149,13 @@ template <class Schedule, class Products, bool IS_STAGED> struct TileWorker {
     }
 
     __device__ __forceinline__ void multiply_in_turn(Sums &sums, const Item &item, bool waits) {
-        const bool is_awaited = schedule.has_item();
 #pragma unroll
         for (auto &block : sums)
             pin(block);
         if (waits) NamedBarrier<2 * WARPGROUP>{TURN_BARRIER + group}.sync();
         products.multiply(sums, item, [&] {
-            if (is_awaited) NamedBarrier<2 * WARPGROUP>{TURN_BARRIER + (group ^ 1)}.arrive();
+            // A schedule may not know this before the item's loads are all under way.
+            if (schedule.has_item()) NamedBarrier<2 * WARPGROUP>{TURN_BARRIER + (group ^ 1)}.arrive();
         });
     }
 

@@ -206,7 +206,7 @@ double vendor_us(const problem *core, const blas_call *call, compute_mode mode, 
     if (STREAMING[call->routine].memory_share == 0) return gemm_us(core, call, mode, model);
     double start_us = STREAMING[call->routine].start_us;
     if (call->routine == BLAS_NRM2 && (BIT(call->a.type) & DOUBLE_TYPES)) start_us *= 2;
-    // A tiny gemv is one short launch, which weft's kernels don't beat.
+    // A tiny gemv is one short launch.
     if (call->routine == BLAS_GEMV && larger(larger(core->m, core->n), core->k) <= 256)
         start_us = LEAST_START_US;
     // gemv reads rows of f32 slowly, and gives each short row a warp that it can't fill.

@@ -149,7 +149,7 @@ static double rank_of(const candidate *c, const plan_request *request) {
     bool is_flattered = c->solver->is_vendor && c->fit.route == ROUTE_FINISHED &&
                         c->fit.needs.operands[SLOT_A].type &&
                         type_bits(c->fit.needs.operands[SLOT_A].type) == 16;
-    return c->us * handicap_of(c->solver) + (is_flattered ? fmin(c->us / 4, 10) + c->us / 12 : 0);
+    return c->us * handicap_of(c->solver) + (is_flattered ? fmin(c->us / 4, 10) + c->us / 8 : 0);
 }
 
 static bool is_allowed(const ranking *r, const solver *s) {

@@ -126,6 +126,10 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
                         (0.126 + (t->is_along ? 0.012 * t->increment * t->unit_elements : 0));
     cut->us = model->launch_us - launch_gap_us(model) + 0.45 + blended_us(waiting_us, moving_us, issuing_us) +
               0.012 * moving_us / waves;
+    // Most of that wait is for a busy memory. Two-byte elements that start anywhere in a unit take their own
+    // time.
+    bool is_intricate = job->is_shifted && t->unit_elements > 4;
+    cut->us -= (cut->slices > 1 || is_intricate ? 0.6 : 1.8) / (1 + t->moving_us);
     int64_t letters = letters_for_slice(t, cut) * cut->slices;
     cut->mails = cut->slices > 1 && t->may_mail && letters <= MOST_LETTERS;
     if (cut->mails)

@@ -182,7 +182,8 @@ static double gemm_us(const problem *core, const blas_call *call, compute_mode m
     if (units == RATE_16_BIT && long_side <= 64 && core->k > 1 << 16) busy_us = fmax(busy_us, 8);
     // f32 kernels walk along k slowly, and split it only at the price of a second launch.
     if (units == RATE_F32) busy_us += fmin((double)core->k / 115, 8);
-    return model->launch_us + GEMM_START_US + fmax(busy_us, blocks * block_us / model->processors);
+    double start_us = GEMM_START_US - (units == RATE_16_BIT && core->k <= 64 && core->batches == 1) * 0.6;
+    return model->launch_us + start_us + fmax(busy_us, blocks * block_us / model->processors);
 }
 
 double vendor_least_us(const problem *p, const device_model *model) {

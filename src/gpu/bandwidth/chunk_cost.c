@@ -122,5 +122,10 @@ double chunks_us(const chunking *c, chunk_times times, bool combines) {
     // The last chunk is worked on when nothing is left to load.
     double start_us = fmin(times.one_chunk_us, times.moving_us);
     double all_us = blended_us(times.busy_us, times.waiting_us, times.moving_us);
-    return c->model->launch_us - launch_gap_us(c->model) + start_us + all_us + (combines ? COMBINE_US : 0);
+    // A block waits for each stretch of code that it is the first to run, which shows in a short call.
+    double cold_us = !c->job->slicing.is_plain                          ? 1.4
+                     : has(c->problem, SLOT_C) && c->element_bytes == 2 ? 0.8
+                                                                        : 0.2;
+    return c->model->launch_us - launch_gap_us(c->model) + cold_us + start_us + all_us +
+           (combines ? COMBINE_US : 0);
 }

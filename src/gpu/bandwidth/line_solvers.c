@@ -271,7 +271,7 @@ static double outer_us(const problem *p, const device_model *model, const line_j
                             : job->is_shifted ? 100
                                               : 20);
     double waiting_us = (0.85 + 0.5 * (double)p->k) * (double)blocks / (model->processors * RESIDENT_BLOCKS);
-    return model->launch_us - launch_gap_us(model) + 0.2 +
+    return model->launch_us - launch_gap_us(model) + 0.2 + 0.2 * (double)p->k +
            blended_us(bytes / model->bytes_per_us, waiting_us, 0);
 }
 

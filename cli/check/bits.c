@@ -32,8 +32,15 @@ static weft_status keep_groups(const scene *s, const trial *t, int64_t first, we
     return weft_copy(s->context, &(weft_copy_args){.from = from, .to = writable_view(t, SLOT_OFFSETS)});
 }
 
-// Runs some of a trial's rows as a call of their own, and fetches them.
-static weft_status run_rows(const scene *s, const trial *t, int64_t first, int64_t rows, uint8_t *to) {
+static weft_view spaced_rows(weft_view view, int64_t apart) {
+    view.offset += (view.rows - 1) % apart * view.row_stride;
+    view.rows = divide_up(view.rows, apart), view.row_stride *= apart;
+    return view;
+}
+
+// Runs some of a trial's rows as a call of their own, and fetches the last and those `apart` before it.
+static weft_status run_rows(const scene *s, const trial *t, int64_t first, int64_t rows, int64_t apart,
+                            uint8_t *to) {
     problem part = t->call;
     problem_slice(&part, (region){.m = first}, (region){1, 1, rows, part.n, part.k});
     weft_view d = operand_view(&part, SLOT_D, t->host_slots), written = d;
@@ -41,34 +48,50 @@ static weft_status run_rows(const scene *s, const trial *t, int64_t first, int64
     TRY(weft_fill(s->context, &(weft_fill_args){.value = weft_real(NAN), .to = written}));
     TRY(call_public(s->context, &part, t->host_slots));
     weft_view fetched = weft_rows(weft_host(to, (size_t)rows * row_bytes(&part)), d.type, rows, d.cols);
-    return weft_copy(s->context, &(weft_copy_args){.from = d, .to = fetched});
+    return weft_copy(s->context,
+                     &(weft_copy_args){.from = spaced_rows(d, apart), .to = spaced_rows(fetched, apart)});
 }
 
-// Without --large: every small count, and then those around a multiple of 64 that are further and further
-// apart.
+// Every small count, and then those around a multiple of 64 that are further and further apart.
 static int64_t next_rows(const checker *c, int64_t rows) {
-    if (c->large || (rows < 34 && !c->quick)) return rows + 1;
+    if (rows < 34 && !c->quick) return rows + 1;
     return rows % 64 == 63 || rows % 64 == 0 ? rows + 1
            : rows < 32                       ? 3 * rows
                                              : round_up(rows * 5 / 4, 64) - 1;
 }
 
-// Runs all the rows, and then runs of them alone in both trials. Each buffer has room for all.
-static weft_status compare_parts(scene *s, uint8_t *expected, uint8_t *found) {
+static weft_status compare_part(scene *s, int64_t rows, int64_t apart, const uint8_t *expected,
+                                uint8_t *found) {
     const trial *usual = &s->trials[0], *shifted = &s->trials[1];
-    int64_t all = usual->call.m;
     size_t pitch = row_bytes(&usual->call);
-    TRY(run_rows(s, usual, 0, all, expected));
+    int64_t first =
+        (int64_t)((s->checker->seed + 37 * (uint64_t)rows) % (uint64_t)(usual->call.m - rows + 1));
+    for (const trial *t = usual; t <= shifted; t++) {
+        TRY(run_rows(s, t, first, rows, apart, found));
+        int64_t row = rows - 1;
+        while (row >= 0 &&
+               memcmp(found + (size_t)row * pitch, expected + (size_t)(first + row) * pitch, pitch) == 0)
+            row -= apart;
+        if (row < 0) continue;
+        text fault = text_over(s->verdict.fault, sizeof s->verdict.fault);
+        text_add(&fault, "%" PRId64 " rows from row %" PRId64 " have other bits alone%s", rows, first,
+                 t == shifted ? " and poorly aligned" : "");
+    }
+    return WEFT_OK;
+}
+
+// Runs all the rows, and then runs of them alone in both trials. Each buffer has room for all. With --large,
+// the counts in between run too. Fetching all of those would take minutes, so a row of each warp's 16 is.
+static weft_status compare_parts(scene *s, uint8_t *expected, uint8_t *found) {
+    enum { SAMPLED_APART = 15 };
+    int64_t all = s->trials[0].call.m;
+    TRY(run_rows(s, &s->trials[0], 0, all, 1, expected));
     TRY(scene_verify(s, 0));
-    for (int64_t rows = 1; rows <= all && !s->verdict.fault[0]; rows = next_rows(s->checker, rows))
-        for (const trial *t = usual; t <= shifted; t++) {
-            int64_t first = (int64_t)((s->checker->seed + 37 * (uint64_t)rows) % (uint64_t)(all - rows + 1));
-            TRY(run_rows(s, t, first, rows, found));
-            if (memcmp(found, expected + (size_t)first * pitch, (size_t)rows * pitch) == 0) continue;
-            text fault = text_over(s->verdict.fault, sizeof s->verdict.fault);
-            text_add(&fault, "%" PRId64 " rows from row %" PRId64 " have other bits alone%s", rows, first,
-                     t == shifted ? " and poorly aligned" : "");
-        }
+    for (int64_t rows = 1, whole = 1; rows <= all && !s->verdict.fault[0]; rows++) {
+        if (rows == whole || s->checker->large)
+            TRY(compare_part(s, rows, rows == whole ? 1 : SAMPLED_APART, expected, found));
+        if (rows == whole) whole = next_rows(s->checker, rows);
+    }
     return WEFT_OK;
 }
 

@@ -17,7 +17,7 @@ if(WEFT_HAVE_CUDA)
     file(CONFIGURE OUTPUT ${WEFT_KERNEL_DIR}/cublaslt_${kind}.inc CONTENT "${shapes}\n")
   endforeach()
   set_property(SOURCE cuda/cublas/tiles.c PROPERTY INCLUDE_DIRECTORIES ${WEFT_KERNEL_DIR})
-  foreach(name f32 f32_folding f32_fast f32_complex)
+  foreach(name f32 f32_folding f32_fast f32_complex f32_groups)
     weft_add_kernels(weft_objects hopper_${name} cuda/hopper/${name}.cu TARGETS arch=compute_90a,code=sm_90a)
   endforeach()
   # A tile jumps to the loop of one of 64 instructions.

@@ -4,6 +4,9 @@
 static void test_choices(void **state) {
     (void)state;
     static const char *const cases[][2] = {
+        {"matmul bf16 32768x3072x1024 layout=nt groups=8 bias act=gelu_erf", "turns=1"},
+        {"matmul f32 4096x14336x4096 layout=nt groups=8", "hopper-f32:fit=fused,tile=128x128,swap=1"},
+        {"matmul f32 256x1536x2048 layout=nt groups=128", "hopper-f32:fit=fused,tile=128x64,swap=1"},
         {"matmul bf16 100x640x512 layout=nt groups=4", "tile=128x64,share=none,counter=0"},
         {"matmul f16 900x4096x4096 layout=nt groups=96", "share=none,counter=1"},
         // Weights that would have to be transposed are packed only where many rows use them.

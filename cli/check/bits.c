@@ -219,6 +219,8 @@ void check_repeats(checker *c) {
         "matmul bf16 208x16384x1024 layout=nt beta=1 act=silu",
         "matmul bf16 4096x2049x128 layout=nt",
         "matmul f32 640x520x3001 precision=fast",
+        "matmul f32 3000x520x260 layout=nt groups=9 bias act=relu",
+        "matmul bf16 9000x1536x512 layout=nt groups=4 bias act=gelu_erf",
         "matmul c32 300x200x500 a.conj",
         NULL};
     for (const char *const *spelled = is_full_size(c) ? FULL : SMALL; *spelled; spelled++)

@@ -2,6 +2,11 @@
 // a block of 64 rows and a short box.
 #include "check/check.h"
 
+typedef struct row {
+    data_kind data;
+    const char *pattern;
+} row;
+
 // clang-format off
 static const char *const FORMS[] = {
     "hopper-groups:swap=0,tile=128x256,share=a,counter=1",     "hopper-groups:swap=0,tile=128x192,share=b,counter=0,turns=0",
@@ -13,10 +18,7 @@ static const char *const FORMS[] = {
     "hopper-groups-turned:rows=32", "hopper-groups-turned:rows=64", "hopper-groups-turned:rows=128",
 };
 
-static const struct {
-    data_kind data;
-    const char *pattern;
-} ROWS[] = {
+static const row ROWS[] = {
     {DATA_INTEGERS, "matmul bf16 {1|17|64|65|128|129|192|193|257}x72x72 layout=nt groups=1"},
     {DATA_INTEGERS, "matmul f16 {9x1x1|70x63x65|300x129x64|611x520x63} layout={nn|nt|tn} groups=5"},
     // Around the windows in which offsets are read, with most groups empty and with none.
@@ -36,10 +38,31 @@ static const struct {
     {DATA_SPECIAL, "matmul bf16 {150x136x72 layout=nt|147x131x69 layout=tn} groups=6"},
     {DATA_BAD_OFFSETS, "matmul bf16 300x24x{8|9} groups={1|3 offsets.type=i64|200}"},
 };
+
+static const char *const F32_FORMS[] = {"hopper-f32:fit=fused,tile=128x128", "hopper-f32:fit=fused,tile=128x64", "hopper-f32:fit=bare"};
+
+static const row F32_ROWS[] = {
+    {DATA_INTEGERS, "matmul f32 {4|63|64|65|129|257}x72x136 layout=nt groups={1|3}"},
+    {DATA_INTEGERS, "matmul f32 {9x4x128|70x63x129|300x129x160|611x260x191} layout={nn|nt|tn|tt} groups=5"},
+    {DATA_INTEGERS, "matmul f32 {20|1100}x24x128 layout=nt groups={33|129|300}"},
+    {DATA_INTEGERS, "matmul f32 {700x260x132 groups=150|5000x520x128 groups=2}"},
+    {DATA_NORMAL, "matmul f32 {200x136x144 layout=nt|90x70x131 a.align=4 b.align=4 d.align=4} groups=4 {bias.axes=batch,cols act=gelu_erf alpha=2|"
+                  "act=swiglu bias beta=2|out=bf16 beta=2 bias.axes=batch,rows,cols|beta=1 c_is_d offsets.type=i64|"
+                  "d.order=t b.axes=rows,cols offsets.inc=-2|scales=row amax.axes=batch|precision=fast}"},
+    {DATA_SPECIAL, "matmul f32 {150x136x136 layout=nt|147x131x133 layout=tn} groups=6"},
+    {DATA_WIDE, "matmul f32 130x131x300 groups=3"},
+    {DATA_BAD_OFFSETS, "matmul f32 300x24x128 groups={1|3 offsets.type=i64|200}"},
+};
 // clang-format on
 
 void check_group_tiles(checker *c) {
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
-        for (size_t row = 0; row < COUNT_OF(ROWS); row++)
-            check_form(c, FORMS[i], ROWS[row].data, ROWS[row].pattern);
+        for (const row *r = ROWS; r < ROWS + COUNT_OF(ROWS); r++)
+            check_form(c, FORMS[i], r->data, r->pattern);
+    for (size_t i = 0; i < COUNT_OF(F32_FORMS); i++)
+        for (const row *r = F32_ROWS; r < F32_ROWS + COUNT_OF(F32_ROWS); r++)
+            check_form(c, F32_FORMS[i], r->data, r->pattern);
+    // The rows' parts then go through scratch in panels, which end inside groups.
+    check_pattern(c, &(check_case){.recipe.data = DATA_INTEGERS, .scratch_bytes = 400 << 10},
+                  "matmul f32 1500x72x256 layout={nt|tn} groups={2|40}");
 }

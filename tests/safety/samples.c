@@ -14,6 +14,7 @@ static const char *const PROBLEMS[][2] = {
     {"matmul f32 130x70x2500 a.inc=-1", "matmul f32 9x8x200 a.inc=-1"},
     {"matmul f32 1100x1200x160", "matmul f32 16x16x128"},
     {"matmul f32 512x384x512 layout=nt precision=fast", "matmul f32 16x16x512 layout=nt precision=fast"},
+    {"matmul f32 900x256x256 layout=nt groups=5", "matmul f32 20x16x128 layout=nt groups=3"},
     {"matmul bf16 256x128x4096 out=f32", "matmul bf16 16x8x512 out=f32"},
     {"matmul f16 257x301x515 layout=tn", "matmul f16 9x11x131 layout=tn"},
     {"matmul bf16 8x384x3072 layout=nt constant", "matmul bf16 8x64x128 layout=nt constant"},

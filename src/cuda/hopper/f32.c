@@ -20,14 +20,15 @@ static const char *why_not(const problem *p, const device_model *model) {
     if (p->routine != ROUTINE_MATMUL || p->arithmetic == ARITHMETIC_I32 || p->operands[SLOT_A].type != type ||
         p->operands[SLOT_B].type != type)
         return "it multiplies f32 or c32 matrices only";
+    if (p->groups && type == WEFT_C32) return "its groups must be f32";
     if (p->precision & WEFT_NATIVE) return "it splits its inputs, which precision=native forbids";
     if (p->k < FEWEST_TERMS / hopper_f32_values(p))
         return "it holds the accuracy contract only from k = 128 up, or 64 for c32";
     if ((p->m < HOPPER_F32_PLANES && !p->invariant) || p->n < HOPPER_F32_PLANES)
         return "it needs at least 4 rows and 4 columns";
     // Items are numbered in 31 bits.
-    double tiles =
-        (double)p->batches * (double)p->heads * (double)divide_up(p->m, 32) * (double)divide_up(p->n, 32);
+    double tiles = (double)p->batches * (double)p->heads * (double)hopper_f32_places(p, divide_up(p->m, 32)) *
+                   (double)divide_up(p->n, 32);
     return tiles < 0x1p30 ? NULL : "it has too many tiles";
 }
 
@@ -46,6 +47,7 @@ static const char *state_needs(const problem *p, const device_model *model, int 
     // The copy engine's strides are below 2^40 bytes, and a plane's is four lines.
     *n = (needs){.epilogue = way == FIT_FUSED && has_elementwise_epilogue(p),
                  .heads = true,
+                 .groups = true,
                  .max_size = (1 << 30) / values,
                  .max_ld_bytes = (int64_t)1 << 37};
     for (slot which = SLOT_A; which <= SLOT_B; which++) {
@@ -107,8 +109,9 @@ static const hopper_f32_kernel *matmul_kernel_of(const problem *core, const hopp
 }
 
 static weft_status load_kernels(cuda_device *on, const problem *core, hopper_f32_plan *plan) {
-    extern const unsigned char hopper_f32[], hopper_f32_folding[], hopper_f32_fast[], hopper_f32_complex[];
-    static cuda_module of_c32 = {.image = hopper_f32_complex};
+    extern const unsigned char hopper_f32[], hopper_f32_folding[], hopper_f32_fast[], hopper_f32_complex[],
+        hopper_f32_groups[];
+    static cuda_module of_c32 = {.image = hopper_f32_complex}, of_groups = {.image = hopper_f32_groups};
     static cuda_module of_f32[] = {[HOPPER_F32_EXACT] = {.image = hopper_f32},
                                    [HOPPER_F32_FOLDING] = {.image = hopper_f32_folding},
                                    [HOPPER_F32_FAST] = {.image = hopper_f32_fast}};
@@ -117,10 +120,14 @@ static weft_status load_kernels(cuda_device *on, const problem *core, hopper_f32
                                                 {"weft_hopper_c32_split_b", "weft_hopper_c32_fast_split_b"}};
     bool is_c32 = core->arithmetic == ARITHMETIC_C32, is_fast = plan->choice.is_fast;
     const hopper_f32_kernel *kernel = matmul_kernel_of(core, plan);
-    cuda_module *own = is_c32 ? &of_c32 : &of_f32[kernel->kind], *exact = is_c32 ? &of_c32 : of_f32;
+    cuda_module *own = core->groups ? &of_groups
+                       : is_c32     ? &of_c32
+                                    : &of_f32[kernel->kind],
+                *exact = is_c32 ? &of_c32 : of_f32;
     TRY(cuda_load_kernel(on, own, kernel->name, HOPPER_F32_SHARED_BYTES, &plan->matmul));
     if (plan->cut.parts_bytes)
         TRY(cuda_load_kernel(on, is_fast ? own : exact, SPLITTERS[is_c32][is_fast], 0, &plan->split_b));
+    if (core->groups) TRY(cuda_load_kernel(on, own, "weft_hopper_f32_list_tiles", 0, &plan->list_tiles));
     if (!plan->cut.slices_bytes) return WEFT_OK;
     return cuda_load_kernel(on, exact, is_c32 ? "weft_hopper_c32_sum_slices" : "weft_hopper_f32_sum_slices",
                             HOPPER_F32_SHARED_BYTES, &plan->sum_slices);

@@ -61,10 +61,11 @@ template <class Products, bool PRESPLIT> struct Shared {
     }
 };
 
-// An item whose tile lies outside the output's triangle has no steps.
+// An item whose tile lies outside the output's triangle, or has no rows of its group, has no steps.
 __device__ inline hopper_item item_at(const hopper_f32_params &params, uint32_t index, int n) {
     hopper_item item = hopper_item_at(&params.schedule, index);
-    if (__builtin_expect(params.output.problem.triangle, false) &&
+    if (HAS_GROUPS && !group_tile_at(params, item.tile).end) item.steps = 0;
+    if (!HAS_GROUPS && __builtin_expect(params.output.problem.triangle, false) &&
         Block(params.output, hopper_tile_at(&params.schedule, item.tile), BLOCK_ROWS, n)
             .is_outside_triangle(params.output.problem))
         item.steps = 0;

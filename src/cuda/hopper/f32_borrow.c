@@ -9,7 +9,7 @@ enum { ROW_STEP = HOPPER_F32_TILE_ROWS, MOST_TRIES = 6 };
 
 // D must be one stretch of memory that is all written, and never read.
 static bool can_lend(const problem *p) {
-    return p->batches == 1 && p->heads == 1 && !p->c_is_d && hopper_output_is_simple(p) &&
+    return p->batches == 1 && p->heads == 1 && !p->groups && !p->c_is_d && hopper_output_is_simple(p) &&
            p->operands[SLOT_D].row_stride == p->n;
 }
 

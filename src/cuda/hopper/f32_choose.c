@@ -98,6 +98,7 @@ static void consider_splits(ranking *r, hopper_f32_choice choice) {
     hopper_tiling whole = hopper_f32_tiling(core, &choice, hopper_f32_columns(core, &choice), processors);
     if (!has_a_place(r, hopper_f32_least_us_of(&r->costs, &choice, &whole))) return;
     if (is_allowed(r, SPLITK, 1)) consider(r, &choice);
+    if (core->groups) return;
     bool is_pinned = setting_given(&r->base->settings, SPLITK);
     if (is_pinned || core->invariant) {
         int64_t slices = is_pinned ? r->base->settings.values[SPLITK] : r->costs.folds;
@@ -124,6 +125,7 @@ static void consider_splits(ranking *r, hopper_f32_choice choice) {
 static bool is_offered(const ranking *r, const hopper_f32_choice *choice) {
     const problem *core = r->costs.problem;
     if (choice->is_fast && (core->invariant || !(core->precision & WEFT_ALLOW_FAST))) return false;
+    if (core->groups && !choice->swapped) return false;
     if (core->invariant && choice->swapped != (choice->tile_columns == HOPPER_F32_MIRRORED_COLUMNS))
         return false;
     return !r->base->settings.given ||

@@ -5,7 +5,8 @@ const hopper_f32_kernel *hopper_f32_kernels(const problem *p) {
     static const hopper_f32_kernel OF_F32[] = {HOPPER_F32_FAST_KERNELS(ENTRY) HOPPER_F32_KERNELS(ENTRY)
                                                    HOPPER_F32_FOLDING_KERNELS(ENTRY){0}};
     static const hopper_f32_kernel OF_C32[] = {HOPPER_C32_KERNELS(ENTRY){0}};
-    return p->arithmetic == ARITHMETIC_C32 ? OF_C32 : OF_F32;
+    static const hopper_f32_kernel OF_GROUPS[] = {HOPPER_F32_GROUPS_KERNELS(ENTRY){0}};
+    return p->groups ? OF_GROUPS : p->arithmetic == ARITHMETIC_C32 ? OF_C32 : OF_F32;
 }
 
 hopper_f32_operand hopper_f32_operand_of(const problem *p, slot which) {
@@ -67,14 +68,17 @@ hopper_f32_cut hopper_f32_cut_of(const problem *p, const hopper_f32_choice *choi
     int64_t columns = hopper_f32_columns(p, choice);
     hopper_tiling tiling = hopper_f32_tiling(p, choice, columns, processors);
     uint64_t strip_bytes = hopper_f32_strip_bytes(p, choice, &tiling);
-    hopper_f32_cut cut = {columns, 1, strip_bytes * tiling.tile_columns,
-                          slices_bytes(choice, tiling.sliced_tiles), tiling};
-    if (cut.parts_bytes + cut.slices_bytes <= scratch_limit) return cut;
+    hopper_f32_cut cut = {
+        columns, 1, strip_bytes * tiling.tile_columns, slices_bytes(choice, tiling.sliced_tiles), 0, tiling};
+    if (p->groups)
+        cut.list_bytes = (uint64_t)hopper_f32_places(p, tiling.tile_columns) * sizeof(hopper_f32_group_tile);
+    if (hopper_f32_scratch(&cut) <= scratch_limit) return cut;
 
     cut.slices_bytes = slices_bytes(choice, (uint64_t)processors - 1);
-    if (!strip_bytes || strip_bytes + cut.slices_bytes > scratch_limit || has_blocks_of_scales(p))
+    uint64_t other_bytes = cut.slices_bytes + cut.list_bytes;
+    if (!strip_bytes || strip_bytes + other_bytes > scratch_limit || has_blocks_of_scales(p))
         return (hopper_f32_cut){0};
-    int64_t most_strips = (int64_t)((scratch_limit - cut.slices_bytes) / strip_bytes);
+    int64_t most_strips = (int64_t)((scratch_limit - other_bytes) / strip_bytes);
     int64_t strips = divide_up(tiling.tile_columns, larger(1, divide_up(tiling.tile_columns, most_strips)));
     cut.panel_columns = strips * choice->tile_columns;
     cut.panels = divide_up(tiling.tile_columns, larger(1, strips));

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int64_t panel_columns, panels;      // No panels: it does not fit.
     uint64_t parts_bytes, slices_bytes; // The first includes the roots of `fast`.
+    uint64_t list_bytes;                // Of the groups' tiles.
     hopper_tiling tiling;               // Of the first panel.
 } hopper_f32_cut;
 
@@ -52,6 +53,15 @@ bool hopper_output_is_simple(const problem *p);
 // The floats in an element.
 static inline int hopper_f32_values(const problem *p) {
     return p->arithmetic == ARITHMETIC_C32 ? 2 : 1;
+}
+
+// The columns of tiles that the kernel goes through. Each group that starts inside a tile adds one.
+static inline int64_t hopper_f32_places(const problem *p, int64_t tile_columns) {
+    return tile_columns + larger(smaller(p->groups, p->m) - 1, 0);
+}
+
+static inline uint64_t hopper_f32_scratch(const hopper_f32_cut *cut) {
+    return cut->parts_bytes + cut->slices_bytes + cut->list_bytes;
 }
 
 // For each float of B, once split.

@@ -66,6 +66,7 @@ estimate hopper_f32_estimate(const hopper_f32_costs *costs, const hopper_f32_cho
     const device_model *model = costs->model;
     const hopper_tiling *tiling = &cut->tiling;
     int64_t whole_tiles = hopper_tile_count(tiling) - tiling->sliced_tiles;
+    whole_tiles += tiling->tile_rows * (hopper_f32_places(costs->problem, 0) / cut->panels); // Of groups.
     int64_t slices = (int64_t)tiling->sliced_tiles * tiling->slices;
     bool in_cluster = slices && tiling->sum == HOPPER_SUM_IN_CLUSTER;
     double whole_waves = (double)divide_up(whole_tiles, model->processors);
@@ -96,7 +97,7 @@ estimate hopper_f32_estimate(const hopper_f32_costs *costs, const hopper_f32_cho
     else if (slices)
         us += SUM_KERNEL_US + (double)slices * choice->tile_columns * HOPPER_F32_TILE_ROWS * sizeof(float) /
                                   (model->bytes_per_us * SLICES_MEMORY_SHARE);
-    return (estimate){us * panels, waves * panels, cut->parts_bytes + cut->slices_bytes};
+    return (estimate){us * panels, waves * panels, hopper_f32_scratch(cut)};
 }
 
 double hopper_f32_least_us_of(const hopper_f32_costs *costs, const hopper_f32_choice *choice,

@@ -85,7 +85,7 @@ __device__ inline void recompute_suspects(float (&sums)[N / 2], const hopper_f32
             suspects |= 1ull << i;
             sums[i] = 0;
         }
-    const hopper_tile tile = hopper_tile_at(&params.schedule, item.tile);
+    const hopper_tile tile = tile_at(params, item.tile);
     const int first_k = item.first_step * STEP;
     PlainReader<HALF_A_ROWS> a(params.a, tile, tile.row * A_ROWS + half * HALF_A_ROWS, first_k);
     PlainReader<N> b(params.b, tile, tile.column * N, first_k);

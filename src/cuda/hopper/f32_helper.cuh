@@ -41,7 +41,7 @@ template <class Products, bool PRESPLIT> struct Helper {
         uint32_t items_before = 0;
         for (uint32_t index = blockIdx.x;; index += gridDim.x, items_before++) {
             const hopper_item item = item_at(params, index, N);
-            const hopper_tile tile = hopper_tile_at(&params.schedule, item.tile);
+            const hopper_tile tile = tile_at(params, item.tile);
             const PlaneCopier<A_ROWS> a(params.a, maps.a, plane, tile, tile.row * A_ROWS);
             const Parts *strip =
                 (const Parts *)params.parts.address + strip_of(params.parts, tile) * params.schedule.steps;
@@ -116,6 +116,10 @@ template <class Products, bool PRESPLIT> struct Helper {
         StagedRows rows = {shared.reused.staged, block.columns, group * GROUP_WARPS + plane,
                            together ? HELPER_WARPS : GROUP_WARPS, block.rows_inside(p)};
         if (sums_in_cluster(schedule)) ClusterSum(schedule, item, block).narrow_to_share(rows);
+        if (HAS_GROUPS) {
+            const hopper_f32_group_tile listed = group_tile_at(params, item.tile);
+            rows.first += listed.first, rows.end = listed.end;
+        }
         const bool to_scratch = item.tile >= schedule.whole_tiles && schedule.sum == HOPPER_SUM_IN_SCRATCH;
         follow_previous_kernel();
         TileStore store(params.output, block, rows, to_scratch,
@@ -139,7 +143,7 @@ template <class Products, bool PRESPLIT> struct Helper {
         for (uint32_t index = blockIdx.x + items_before * gridDim.x;; index += gridDim.x, items_before++) {
             const hopper_item item =
                 PRESPLIT ? hopper_item_at(&params.schedule, index) : item_at(params, index, N);
-            const hopper_tile tile = hopper_tile_at(&params.schedule, item.tile);
+            const hopper_tile tile = tile_at(params, item.tile);
             const bool together = !PRESPLIT || is_last(index);
             // Until both groups are here, the item before may still be on its way out.
             if (together && items_before) both_groups.sync();

@@ -1,5 +1,6 @@
 #include "cuda/hopper/f32_launch.h"
 
+#include "cuda/hopper/groups.h"
 #include "cuda/hopper/launch.h"
 
 // A plane starts at the 16 bytes that hold its first value, and its lines are longer by that shift. Lines
@@ -25,7 +26,7 @@ static weft_status map_planes(CUtensorMap *maps, const hopper_f32_operand *o, co
         cuuint64_t sizes[] = {(cuuint64_t)length + shift / (uint64_t)unit,
                               (cuuint64_t)divide_up(lines - plane, HOPPER_F32_PLANES),
                               o->head_stride ? (cuuint64_t)p->heads : 1,
-                              o->batch_stride ? (cuuint64_t)p->batches : 1};
+                              o->batch_stride ? (cuuint64_t)larger(p->batches, p->groups) : 1};
         void *start = (void *)(uintptr_t)(first - shift * sizeof(float));
         if (plane >= lines) { // It only stands for rows outside the matrix, so any one value will do.
             start = (void *)(uintptr_t)(o->address & -(uint64_t)(HOPPER_F32_CHUNK * sizeof(float)));
@@ -82,22 +83,35 @@ static weft_status split_b(const queue *q, const hopper_f32_plan *plan, const ho
     return hopper_launch(q, plan->split_b, size, (void *[]){&params});
 }
 
+static weft_status list_tiles(const queue *q, const hopper_f32_plan *plan, const problem *panel,
+                              hopper_f32_params *product, int places) {
+    enum { WARP = 32 };
+    hopper_groups groups =
+        hopper_groups_of(q, panel, (hopper_group_tile){product->tile_columns, (int)panel->n, 1});
+    product->group_tiles = (const hopper_f32_group_tile *)(uintptr_t)(q->scratch + plan->cut.parts_bytes);
+    return hopper_launch(q, plan->list_tiles, (hopper_geometry){1, 1, 1, WARP, 0, 1},
+                         (void *[]){&groups, &product->group_tiles, &places});
+}
+
 weft_status hopper_f32_launch(const queue *q, const hopper_f32_plan *plan, const problem *panel) {
     const hopper_f32_choice *choice = &plan->choice;
     int values = hopper_f32_values(panel);
     hopper_tiling tiling =
         hopper_f32_tiling(panel, choice, hopper_f32_columns(panel, choice), plan->processors);
+    hopper_tiling scheduled = tiling;
+    scheduled.tile_columns = (uint32_t)hopper_f32_places(panel, tiling.tile_columns);
     hopper_tiling one_tile = {1, 1, 1, 1, tiling.steps, 1, (uint32_t)plan->folds, HOPPER_SUM_IN_CLUSTER, 0};
     hopper_f32_params params = {.a = hopper_f32_operand_of(panel, hopper_f32_kernel_a(choice)),
                                 .b = hopper_f32_operand_of(panel, hopper_f32_kernel_b(choice)),
                                 .k = (int32_t)panel->k * values,
                                 .tile_columns = choice->tile_columns,
                                 .folds = hopper_schedule_of(&one_tile),
-                                .schedule = hopper_schedule_of(&tiling),
+                                .schedule = hopper_schedule_of(&scheduled),
                                 .slices_address = q->scratch + plan->cut.parts_bytes,
                                 .output = {choice->swapped, hopper_output_is_simple(panel), *panel}};
     hopper_f32_maps maps = {0};
     TRY(map_planes(maps.a, &params.a, panel, HOPPER_F32_TILE_ROWS / values));
+    if (panel->groups) TRY(list_tiles(q, plan, panel, &params, (int)scheduled.tile_columns));
     if (choice->presplit) {
         params.parts = parts_in_scratch(q, choice, &params.b, &tiling);
         TRY(split_b(q, plan, &params, &tiling));

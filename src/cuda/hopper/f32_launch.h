@@ -9,7 +9,7 @@ typedef struct {
     hopper_f32_choice choice;
     hopper_f32_cut cut;
     int processors, folds;
-    CUfunction split_b, matmul, sum_slices;
+    CUfunction list_tiles, split_b, matmul, sum_slices;
 } hopper_f32_plan;
 
 weft_status hopper_f32_launch(const queue *q, const hopper_f32_plan *plan, const problem *panel);

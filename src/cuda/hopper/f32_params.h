@@ -48,6 +48,9 @@ typedef enum {
 #define HOPPER_F32_FAST_KERNELS(X)                                                                           \
     X(weft_hopper_f32_fast_128, 128, true, HOPPER_F32_FAST)                                                  \
     X(weft_hopper_f32_fast_96, 96, true, HOPPER_F32_FAST)
+#define HOPPER_F32_GROUPS_KERNELS(X)                                                                         \
+    X(weft_hopper_f32_groups_128, 128, true, HOPPER_F32_EXACT)                                               \
+    X(weft_hopper_f32_groups_64, 64, true, HOPPER_F32_EXACT)
 #define HOPPER_C32_KERNELS(X)                                                                                \
     X(weft_hopper_c32_fast_128, 128, true, HOPPER_F32_FAST)                                                  \
     X(weft_hopper_c32_presplit_128, 128, true, HOPPER_F32_EXACT)                                             \
@@ -81,6 +84,12 @@ typedef struct {
     hopper_divisor groups_in_tile; // Groups are of 32 columns.
 } hopper_f32_presplit_params;
 
+// With groups, what a column of the schedule's tiles stands for (f32_groups.cu). All zeros: nothing.
+typedef struct __attribute__((aligned(16))) {
+    int32_t group, tile;
+    int32_t first, end; // The group's rows, within the tile.
+} hopper_f32_group_tile;
+
 typedef struct {
     hopper_f32_operand a, b;
     hopper_f32_parts parts;
@@ -89,6 +98,7 @@ typedef struct {
     uint64_t slices_address; // Scratch: a dense tile for each slice of each sliced tile.
     hopper_output output;
     hopper_schedule folds; // Of one tile: the slices in which a folding kernel sums a tile that it has whole.
+    const hopper_f32_group_tile *group_tiles; // In scratch.
 } hopper_f32_params;
 
 typedef struct {

@@ -5,6 +5,10 @@
 
 #include "cuda/hopper/f32_exact.cuh"
 
+#ifndef HAS_GROUPS
+#define HAS_GROUPS 0
+#endif
+
 namespace hopper {
 
 constexpr int STEP = HOPPER_F32_STEP, PLANES = HOPPER_F32_PLANES, CHUNK = HOPPER_F32_CHUNK;
@@ -19,6 +23,22 @@ template <int ROWS> union alignas(1024) RawTile {
     float along_k[PLANES][ROWS / PLANES][STEP + CHUNK];
     Element across_k[PLANES][PLANE_LINES][ROWS + CHUNK];
 };
+
+// For a whole warp. The shuffles tell the compiler that all lanes have the same.
+__device__ inline hopper_f32_group_tile group_tile_at(const hopper_f32_params &params, uint32_t index) {
+    follow_previous_kernel();
+    const int4 listed =
+        __ldcg((const int4 *)params.group_tiles + hopper_tile_at(&params.schedule, index).column);
+    const auto same = [](int value) { return __shfl_sync(~0u, value, 0); };
+    return {same(listed.x), same(listed.y), same(listed.z), same(listed.w)};
+}
+
+__device__ inline hopper_tile tile_at(const hopper_f32_params &params, uint32_t index) {
+    const hopper_tile tile = hopper_tile_at(&params.schedule, index);
+    if (!HAS_GROUPS) return tile;
+    const hopper_f32_group_tile listed = group_tile_at(params, index);
+    return {tile.row, (uint32_t)listed.tile, (uint32_t)listed.group, 0};
+}
 
 __device__ inline const float *matrix_of(const hopper_f32_operand &operand, hopper_tile tile) {
     return (const float *)operand.address + tile.batch * operand.batch_stride +

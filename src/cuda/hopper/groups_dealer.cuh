@@ -9,6 +9,15 @@ namespace hopper {
 
 constexpr uint32_t ALL_LANES = ~0u;
 
+__device__ inline uint32_t sum_through_lane(uint32_t value) {
+#pragma unroll
+    for (int by = 1; by < WARP; by *= 2) {
+        const uint32_t below = __shfl_up_sync(ALL_LANES, value, by);
+        if (lane_index() >= by) value += below;
+    }
+    return value;
+}
+
 struct GroupTile {
     int group, row, rows, column; // The column counts tiles.
 };
@@ -67,12 +76,7 @@ struct GroupWindow {
         const int group = first_group + lane_index();
         row = row_at(offset_at(group));
         rows = max(0, row_at(offset_at(group + 1)) - row);
-        uint32_t through_lane = tile_rows(rows);
-#pragma unroll
-        for (int by = 1; by < WARP; by *= 2) {
-            const uint32_t below = __shfl_up_sync(ALL_LANES, through_lane, by);
-            if (lane_index() >= by) through_lane += below;
-        }
+        const uint32_t through_lane = sum_through_lane(tile_rows(rows));
         tiles_to = __shfl_sync(ALL_LANES, tiles_to, WARP - 1) + through_lane * groups.tile_columns;
     }
 

@@ -49,6 +49,9 @@ static weft_status call_by_plan(const run *r) {
     if (status == WEFT_OK && info.scratch_bytes > r->how->scratch_bytes)
         status = FAIL(WEFT_DEVICE_ERROR, "the plan takes %" PRIu64 " bytes of scratch", info.scratch_bytes);
     if (status == WEFT_OK) status = weft_run(on, made, &args);
+    // A solver may decline only while it is planned.
+    if (status == WEFT_UNSUPPORTED)
+        status = FAIL(WEFT_DEVICE_ERROR, "the plan did not run: %s", error_reason());
     weft_status freed = weft_free_plan(on, made);
     return status != WEFT_OK ? status : freed;
 }

@@ -38,6 +38,21 @@ static const char STRIDED[] = "matmul {f16|bf16} {1x16x1|33x144x1030} {a.inc=2 b
                               "{|bias act=swiglu beta=2|act=relu gate=odd d.align=2|out=f32 save_z} invariant";
 // clang-format on
 
+// The limit leaves room for one batch's sums. Of the batches, which so run one by one, the first is aligned.
+static void check_shifts_in_panels(checker *c) {
+    const check_case how = {.recipe.data = DATA_INTEGERS,
+                            .scratch = LIMITED_SCRATCH,
+                            .scratch_bytes = 20000,
+                            .is_exempt_from_quick = true};
+    const char *odd_a = "matmul bf16 32x128x128 layout={nn|tt} batch=3 a.batch_stride=4097 amax",
+               *odd_b = "matmul bf16 32x128x128 layout={nn|tt} batch=3 b.batch_stride=16385 amax";
+    check_form_as(c, "hopper-16:fit=least,shift=1,swap=0", &how, odd_a);
+    check_form_as(c, "hopper-16:fit=least,shift=1,swap=1", &how, odd_b);
+    check_form_as(c, "hopper-decode:fit=least,shift=1", &how, odd_b);
+    check_form_as(c, "hopper-decode:fit=least,shift=1", &how,
+                  "matmul e4m3 32x128x128 layout={nn|nt} batch=3 b.batch_stride=16385 out=bf16 alpha_times");
+}
+
 void check_tiles(checker *c) {
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
         for (size_t row = 0; row < COUNT_OF(ROWS); row++)
@@ -45,5 +60,6 @@ void check_tiles(checker *c) {
     // Whole waves, and then more than one of slices.
     check_form(c, "hopper-16:tile=128x64,share=none,slices=3", DATA_INTEGERS,
                "matmul bf16 {130x200x200|200x130x200 bias beta=2} batch=40");
+    check_shifts_in_panels(c);
     check_form(c, "hopper-strided", DATA_NORMAL, STRIDED);
 }

@@ -115,6 +115,7 @@ static bool estimate_groups(const problem *p, const device_model *model, const i
                             estimate *e) {
     (void)memo;
     hopper_feed feed;
+    if (values[SHIFT] && !hopper_has_use_for_shift(p, SLOT_A)) return false;
     if (!plan_feed(p, model, shape_of(values), &feed)) return false;
     *e = hopper_groups_estimate(p, model, shape_of(values), hopper_feed_scratch(&feed));
     return true;

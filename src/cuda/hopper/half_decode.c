@@ -115,6 +115,7 @@ static bool estimate_decode(const problem *p, const device_model *model, const i
                             estimate *e) {
     search_memo *memo = kept;
     decode_plan plan;
+    if (values[SHIFT] && !hopper_has_use_for_shift(p, SLOT_B)) return false;
     if (!make_plan(p, model, values, memo, &plan)) return false;
     if (memo->bytes == 0) memo->bytes = problem_bytes(p);
     int64_t registers = (int64_t)plan.size.threads * registers_of_thread(p, values[ROWS]);

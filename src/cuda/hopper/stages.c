@@ -50,6 +50,11 @@ bool hopper_is_unaligned(const problem *p, slot which) {
     return !is_aligned(&side);
 }
 
+bool hopper_has_use_for_shift(const problem *p, slot which) {
+    hopper_side side = locate_side(p, which);
+    return !is_aligned(&side) || (p->groups && which == SLOT_A && !side.k_major);
+}
+
 // Gives a side the strides of its packed copy, and returns that one's size.
 static double lay_out_packed(const problem *p, hopper_side *side) {
     // Lines are read fastest from the start of a sector, and long ones from that of a cache line.
@@ -151,12 +156,9 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
         bool has_gates = request->operand == SLOT_B && hopper_gates_in_halves(p);
         int lines = (int)round_up(request->width, side->k_major ? 1 : stages->step_terms);
         // The copy engine can't start just anywhere in a line.
-        bool starts_anywhere = side->is_ragged && !side->k_major;
-        if (starts_anywhere && !request->is_shifted) return false;
+        if (side->is_ragged && !side->k_major && !request->is_shifted) return false;
         if (request->is_shifted) {
-            if ((is_aligned(side) && !starts_anywhere) || has_gates || side->is_shared ||
-                which != HOPPER_LEFT)
-                return false;
+            if (has_gates || side->is_shared || which != HOPPER_LEFT) return false;
             stages->shifted_lines = (uint32_t)lines;
         } else if (has_gates) {
             box_gates(p, side, request->width);

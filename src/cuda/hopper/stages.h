@@ -69,6 +69,9 @@ static inline uint64_t hopper_feed_scratch(const hopper_feed *feed) {
 
 // Whether SLOT_A or SLOT_B has lines that the copy engine can't load.
 bool hopper_is_unaligned(const problem *p, slot which);
+// Whether only a shift can read it in place. Ask this for an offer and never in a run, where a panel may be
+// better aligned than the plan's key.
+bool hopper_has_use_for_shift(const problem *p, slot which);
 hopper_input hopper_input_of(const problem *p, slot which);
 // All but the ring's length and place. False if the sides can't be loaded like that.
 bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPER_SIDES], hopper_feed *feed);

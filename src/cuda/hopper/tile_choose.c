@@ -36,6 +36,12 @@ static bool cuts_sectors(const problem *p) {
     return operand_alignment(&p->operands[SLOT_D]) < HOPPER_SECTOR_VALUES * 2;
 }
 
+static bool cut_for_offer(const hopper_tile_problem *facts, const int64_t *values, hopper_tile_cut *cut) {
+    if (values[TILE_SHIFT] && !hopper_has_use_for_shift(facts->p, values[TILE_SWAP] ? SLOT_B : SLOT_A))
+        return false;
+    return hopper_cut_tiles(facts, values, cut);
+}
+
 // ---- All of them ----
 
 static bool estimate_values(const problem *p, const device_model *model, const int64_t *values, void *memo,
@@ -44,7 +50,7 @@ static bool estimate_values(const problem *p, const device_model *model, const i
     hopper_tile_problem facts;
     hopper_tile_cut cut;
     hopper_tile_problem_of(p, model, &facts);
-    if (!hopper_cut_tiles(&facts, values, &cut)) return false;
+    if (!cut_for_offer(&facts, values, &cut)) return false;
     *e = hopper_tile_estimate(&facts, &cut);
     return true;
 }
@@ -84,7 +90,7 @@ typedef struct {
 
 static void try_choice(const climb *c, choice tried, choice *best) {
     hopper_tile_cut cut;
-    if (!hopper_cut_tiles(&c->facts, tried.values, &cut) ||
+    if (!cut_for_offer(&c->facts, tried.values, &cut) ||
         cut.packed_bytes + cut.partial_bytes > c->scratch_limit)
         return;
     tried.estimate = hopper_tile_estimate(&c->facts, &cut);

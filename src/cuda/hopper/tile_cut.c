@@ -107,8 +107,7 @@ bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, h
     if (!cover(facts, values, cut) || !slice(facts, (int)values[TILE_SLICES], cut)) return false;
     const hopper_input *left = &facts->inputs[cut->sides[HOPPER_LEFT].operand],
                        *right = &facts->inputs[cut->sides[HOPPER_RIGHT].operand];
-    if (shifts && (!left->packed_bytes || cut->sides[HOPPER_LEFT].is_shared ||
-                   (swaps && hopper_gates_in_halves(facts->p))))
+    if (shifts && (cut->sides[HOPPER_LEFT].is_shared || (swaps && hopper_gates_in_halves(facts->p))))
         return false;
     if ((!shifts && !left->is_packable) || !right->is_packable) return false;
     cut->packed_bytes = (shifts ? 0 : left->packed_bytes) + right->packed_bytes;

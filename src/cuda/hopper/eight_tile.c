@@ -9,12 +9,10 @@
 
 enum { TILE, SHARE };
 enum { BAND_ROWS = 16 }; // Running blocks then cover a near square of D.
-enum { SHARE_NONE, SHARE_A, SHARE_B };
 
 static const setting_choice TILES[] = {{"128x256", 256}, {"128x192", 192}, {"128x160", 160},
                                        {"128x128", 128}, {"128x64", 64},   {0}};
-static const setting_choice SHARES[] = {{"none", SHARE_NONE}, {"a", SHARE_A}, {"b", SHARE_B}, {0}};
-static const setting_spec SETTINGS[] = {{"tile", .choices = TILES}, {"share", .choices = SHARES}, {0}};
+static const setting_spec SETTINGS[] = {{"tile", .choices = TILES}, {"share", .choices = HOPPER_SHARES}, {0}};
 
 typedef struct {
     hopper_feed feed;
@@ -24,7 +22,7 @@ typedef struct {
 
 static bool make_plan(const problem *p, const device_model *model, const int64_t *values, tile_plan *plan) {
     int columns = (int)values[TILE];
-    bool shares_a = values[SHARE] == SHARE_A, shares_b = values[SHARE] == SHARE_B;
+    bool shares_a = values[SHARE] == HOPPER_SHARE_A, shares_b = values[SHARE] == HOPPER_SHARE_B;
     plan->slices = (int)larger(1, hopper_eight_invariant_slices(p));
     if (plan->slices > 1 && columns > HOPPER_MAX_SIDE_SCALES) return false;
     if (p->gate && columns % HOPPER_CHUNK) return false;
@@ -64,8 +62,8 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     (void)model;
     if (index == TILE)
         return values[TILE] < p->n + HOPPER_CHUNK || values[TILE] == HOPPER_COMPUTED_BLOCK << !!p->gate;
-    return values[SHARE] == SHARE_NONE ||
-           (values[SHARE] == SHARE_A ? p->n > values[TILE] : p->m > HOPPER_TILE_ROWS);
+    return values[SHARE] == HOPPER_SHARE_NONE ||
+           (values[SHARE] == HOPPER_SHARE_A ? p->n > values[TILE] : p->m > HOPPER_TILE_ROWS);
 }
 
 static const hopper_search SEARCH = {SETTINGS, is_worth_trying, estimate_tile, NULL};

@@ -10,7 +10,6 @@
 #include <stdio.h>
 
 enum { SWAP, TILE, SHARE, COUNTER, SHIFT, TURNS };
-enum { SHARE_NONE, SHARE_A, SHARE_B };
 
 enum {
     BAND_ROWS = 2048, // Running blocks then cover a near square of a long group.
@@ -20,10 +19,9 @@ enum {
 
 static const setting_choice TILES[] = {{"128x256", 256}, {"128x240", 240}, {"128x224", 224}, {"128x208", 208},
                                        {"128x192", 192}, {"128x128", 128}, {"128x64", 64},   {0}};
-static const setting_choice SHARES[] = {{"none", SHARE_NONE}, {"a", SHARE_A}, {"b", SHARE_B}, {0}};
 static const setting_spec SETTINGS[] = {{"swap", 0, 1, NULL},
                                         {"tile", .choices = TILES},
-                                        {"share", .choices = SHARES},
+                                        {"share", .choices = HOPPER_SHARES},
                                         {"counter", 0, 1, NULL},
                                         {"shift", 0, 1, NULL},
                                         {"turns", 0, 1, NULL},
@@ -51,17 +49,13 @@ hopper_groups hopper_groups_of(const queue *q, const problem *core, hopper_group
                            .band_rows = (uint32_t)(BAND_ROWS / tile.rows)};
 }
 
-static bool has_bytes(const problem *p) {
-    return hopper_value_bytes(p) == 1;
-}
-
 static const char *state_needs(const problem *p, const device_model *model, int fit, needs *n) {
     if (!p->groups) return "it takes only groups";
     // Only rows along k let a tile start on any row, so A is staged in that order even if it is aligned.
     bool turns_a = fit >> SLOT_A & 1 && runs_down_columns(&p->operands[SLOT_A]);
-    const char *declined =
-        (has_bytes(p) ? hopper_eight_needs : hopper_half_needs)(p, model, fit & ~(turns_a << SLOT_A), n);
-    if (!declined && has_bytes(p)) n->epilogue |= hopper_eight_computes_scales(p);
+    const char *declined = (hopper_has_bytes(p) ? hopper_eight_needs
+                                                : hopper_half_needs)(p, model, fit & ~(turns_a << SLOT_A), n);
+    if (!declined && hopper_has_bytes(p)) n->epilogue |= hopper_eight_computes_scales(p);
     n->groups = true;
     if (turns_a) n->operands[SLOT_A].order = ORDER_ROWS;
     return declined;
@@ -76,8 +70,8 @@ static bool is_invariant(const problem *p, const device_model *model) {
 static hopper_groups_shape shape_of(const int64_t *values) {
     hopper_groups_shape shape = {.width = (int)values[TILE],
                                  .is_swapped = values[SWAP],
-                                 .shares_a = values[SHARE] == SHARE_A,
-                                 .shares_b = values[SHARE] == SHARE_B,
+                                 .shares_a = values[SHARE] == HOPPER_SHARE_A,
+                                 .shares_b = values[SHARE] == HOPPER_SHARE_B,
                                  .is_shifted = values[SHIFT],
                                  .has_counter = values[COUNTER],
                                  .in_turns = values[TURNS]};
@@ -90,10 +84,10 @@ static hopper_groups_shape shape_of(const int64_t *values) {
 
 static bool has_kernel(const problem *p, hopper_groups_shape shape) {
     if (p->computes_scale_d && shape.width != 2 * HOPPER_COMPUTED_BLOCK) return false;
-    if (shape.is_shifted && (has_bytes(p) || shape.width > HOPPER_NARROW_WIDTH)) return false;
-    if (shape.in_turns && (has_bytes(p) || shape.width != HOPPER_DOUBLED_WIDTH)) return false;
-    if (shape.is_swapped) return !has_bytes(p) && shape.width == HOPPER_WIDEST && !shape.shares_b;
-    return shape.width % HOPPER_CHUNK == 0 || !(has_bytes(p) || p->gate);
+    if (shape.is_shifted && (hopper_has_bytes(p) || shape.width > HOPPER_NARROW_WIDTH)) return false;
+    if (shape.in_turns && (hopper_has_bytes(p) || shape.width != HOPPER_DOUBLED_WIDTH)) return false;
+    if (shape.is_swapped) return !hopper_has_bytes(p) && shape.width == HOPPER_WIDEST && !shape.shares_b;
+    return shape.width % HOPPER_CHUNK == 0 || !(hopper_has_bytes(p) || p->gate);
 }
 
 static bool plan_feed(const problem *p, const device_model *model, hopper_groups_shape shape,
@@ -108,7 +102,7 @@ static bool plan_feed(const problem *p, const device_model *model, hopper_groups
     sides[HOPPER_LEFT].width = HOPPER_TILE_ROWS, sides[HOPPER_RIGHT].width = shape.width;
     sides[HOPPER_LEFT].is_shifted = shape.is_shifted;
     return hopper_plan_feed(p, sides, feed) && model->processors > feed->stages.paired &&
-           (!has_bytes(p) || hopper_plan_scales(p, sides, &feed->stages));
+           (!hopper_has_bytes(p) || hopper_plan_scales(p, sides, &feed->stages));
 }
 
 static bool estimate_groups(const problem *p, const device_model *model, const int64_t *values, void *memo,
@@ -132,12 +126,12 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     int64_t value = values[index], mean_rows = p->m / p->groups;
     if (!value) return index != SHARE || !values[SWAP];
     switch (index) {
-    case SWAP: return !has_bytes(p) && mean_rows > HOPPER_TILE_ROWS;
+    case SWAP: return !hopper_has_bytes(p) && mean_rows > HOPPER_TILE_ROWS;
     case TILE:
         if (values[SWAP]) return value == HOPPER_WIDEST;
         return value % HOPPER_CHUNK == 0 ||
                (mean_rows > HOPPER_WIDEST && (value == fitted_width(p, 1) || value == fitted_width(p, 2)));
-    case SHARE: return mean_rows > (value == SHARE_A ? WARPGROUP_ROWS : 2 * HOPPER_TILE_ROWS);
+    case SHARE: return mean_rows > (value == HOPPER_SHARE_A ? WARPGROUP_ROWS : 2 * HOPPER_TILE_ROWS);
     case SHIFT: return hopper_is_unaligned(p, SLOT_A) || runs_down_columns(&p->operands[SLOT_A]);
     case TURNS: return mean_rows > HOPPER_TILE_ROWS;
     default: return true;
@@ -164,12 +158,12 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
         TRY(cuda_load_kernel(cuda_of(q), &counter, "weft_hopper_groups_reset", 0, &reset));
     int width = (int)o->settings.values[TILE];
     char name[48];
-    (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%s%d", has_bytes(core) ? 8 : 16,
+    (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%s%d", hopper_has_bytes(core) ? 8 : 16,
                    core->computes_scale_d ? "computing_" : "",
-                   !has_bytes(core) && width > HOPPER_NARROW_WIDTH ? HOPPER_WIDEST : width);
+                   !hopper_has_bytes(core) && width > HOPPER_NARROW_WIDTH ? HOPPER_WIDEST : width);
     if (o->settings.values[TURNS]) (void)snprintf(name, sizeof name, "weft_hopper_groups_16_turns");
-    TRY(has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
-                        : hopper_half_load(q, &halves, name, o, state));
+    TRY(hopper_has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
+                               : hopper_half_load(q, &halves, name, o, state));
     ((hopper_half_kernels *)*state)->reset = reset;
     return WEFT_OK;
 }
@@ -182,12 +176,12 @@ static uint32_t share_memory(const problem *core, hopper_tile_params *params, ho
     int each = (int)hopper_bytes_for_each_stage(stages);
     int room =
         (HOPPER_MAX_SHARED_BYTES - HOPPER_TILE_FIXED_BYTES - FEWEST_STAGES * each) / HOPPER_FINISHING_WARPS;
-    if (!has_bytes(core))
+    if (!hopper_has_bytes(core))
         *staging =
             hopper_staging_of(&params->output, (hopper_staged_tile){stages->width, 0, stages->is_swapped},
                               room & -HOPPER_SWIZZLE_BYTES);
     uint32_t own = HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * (uint32_t)staging->bytes;
-    if (has_bytes(core) && hopper_kept_scale_bytes(core)) {
+    if (hopper_has_bytes(core) && hopper_kept_scale_bytes(core)) {
         eight->kept_scales_offset = own;
         own += hopper_kept_scale_bytes(core);
     }
@@ -210,13 +204,13 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
         hopper_groups groups;
         hopper_tile_params tile;
         hopper_eight eight; // The 16-bit kernels don't take it.
-    } params = {
-        .groups = hopper_groups_of(q, core, shape.tile),
-        .tile = {.stages = feed.stages,
-                 .schedule.steps = steps,
-                 .slice_steps = (int32_t)steps,
-                 .output = has_bytes(core) ? hopper_eight_output_of(core) : hopper_half_output_of(core)}};
-    if (has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_LEFT);
+    } params = {.groups = hopper_groups_of(q, core, shape.tile),
+                .tile = {.stages = feed.stages,
+                         .schedule.steps = steps,
+                         .slice_steps = (int32_t)steps,
+                         .output = hopper_has_bytes(core) ? hopper_eight_output_of(core)
+                                                          : hopper_half_output_of(core)}};
+    if (hopper_has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_LEFT);
     uint32_t shared_bytes = share_memory(core, &params.tile, &params.eight);
     TRY(hopper_map_output(core, &params.tile.output, &maps));
     if (shape.has_counter) {

@@ -49,7 +49,7 @@ static double step_us(const problem *p, hopper_groups_shape shape, double rows, 
     } else {
         // A tile of at most 64 rows leaves one warpgroup idle.
         double height = fmin(1, fmax(0.5, rows / HOPPER_TILE_ROWS + low_share));
-        bool has_bytes = hopper_value_bytes(p) == 1;
+        bool has_bytes = hopper_has_bytes(p);
         a_lines = height * HOPPER_TILE_ROWS;
         products_us = (shape.width + idle_columns) * height * (has_bytes ? byte_column_us : column_us) +
                       (has_bytes && shape.width == HOPPER_WIDEST) * wide_bytes_us;
@@ -70,9 +70,8 @@ estimate hopper_groups_estimate(const problem *p, const device_model *model, hop
     workload work = workload_of(p, shape.tile);
     double waves = work.tiles / (model->processors >> (shape.shares_a || shape.shares_b));
     double rows = (double)p->m / work.tile_rows / (1 + shape.shares_b);
-    double ending_us = shape.is_swapped
-                           ? rows * swapped_finish_us
-                           : shape.width * (hopper_value_bytes(p) == 1 ? byte_finish_us : finish_us);
+    double ending_us = shape.is_swapped ? rows * swapped_finish_us
+                                        : shape.width * (hopper_has_bytes(p) ? byte_finish_us : finish_us);
     if (p->activation > WEFT_RELU)
         ending_us += (shape.is_swapped ? rows : shape.width) * activation_us / (p->gate ? 2 : 1);
     // In turns, all of a tile's rows are multiplied, and half of its finish hides behind the next one's

@@ -6,6 +6,9 @@
 // fits have the planner stage A, B or both, which it can do in panels. Bit 1 << slot of the fit says which.
 const char *const HOPPER_HALF_FITS[] = {"least", "aligned-a", "aligned-b", "aligned", NULL};
 
+const setting_choice HOPPER_SHARES[] = {
+    {"none", HOPPER_SHARE_NONE}, {"a", HOPPER_SHARE_A}, {"b", HOPPER_SHARE_B}, {0}};
+
 enum { VALUE_BYTES = 2, PIECE_VALUES = HOPPER_PIECE_BYTES / VALUE_BYTES };
 
 static bool is_half(int type) {

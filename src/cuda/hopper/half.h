@@ -12,6 +12,10 @@ enum { HOPPER_MAX_SLICES = 8 }; // The largest cluster that every card has.
 
 extern const char *const HOPPER_HALF_FITS[];
 
+// The values of the setting `share`: the operand that two blocks load once between them.
+enum { HOPPER_SHARE_NONE, HOPPER_SHARE_A, HOPPER_SHARE_B };
+extern const setting_choice HOPPER_SHARES[];
+
 const char *hopper_half_needs(const problem *p, const device_model *model, int fit, needs *n);
 bool hopper_half_is_invariant(const problem *p, const device_model *model);
 // The slices into which both kernels cut the sums of an invariant problem.

@@ -41,14 +41,10 @@ typedef struct {
     hopper_feed feed;
 } search_memo;
 
-static bool has_bytes(const problem *p) {
-    return hopper_value_bytes(p) == 1;
-}
-
 // 0 if any number will do.
 static int required_slices(const problem *p) {
     if (!p->invariant) return 0;
-    return has_bytes(p) ? hopper_eight_invariant_slices(p) : hopper_invariant_slices(p->n, p->k);
+    return hopper_has_bytes(p) ? hopper_eight_invariant_slices(p) : hopper_invariant_slices(p->n, p->k);
 }
 
 static double blocks_for(const problem *p, const int64_t *values) {
@@ -64,7 +60,7 @@ static bool plan_feed(const problem *p, const int64_t *values, search_memo *memo
     const hopper_side_request sides[] = {{SLOT_B, columns, false, p->m <= rows, shifts, 0},
                                          {SLOT_A, rows, false, false, false, 0}};
     memo->has_feed = hopper_plan_feed(p, sides, &memo->feed) &&
-                     (!has_bytes(p) || hopper_plan_scales(p, sides, &memo->feed.stages));
+                     (!hopper_has_bytes(p) || hopper_plan_scales(p, sides, &memo->feed.stages));
     return memo->has_feed;
 }
 
@@ -107,7 +103,7 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
 }
 
 static int registers_of_thread(const problem *p, int64_t rows) {
-    if (has_bytes(p)) return rows == 128 ? 168 : rows == 64 ? 128 : 80;
+    if (hopper_has_bytes(p)) return rows == 128 ? 168 : rows == 64 ? 128 : 80;
     return rows == 128 ? 96 : 64;
 }
 
@@ -128,7 +124,8 @@ static bool estimate_decode(const problem *p, const device_model *model, const i
                                  SM_REGISTERS / registers),
         .blocks = plan.blocks,
         .bytes = memo->bytes};
-    *e = (has_bytes(p) ? hopper_eight_decode_estimate : hopper_decode_estimate)(p, model, &plan.feed, shape);
+    *e = (hopper_has_bytes(p) ? hopper_eight_decode_estimate : hopper_decode_estimate)(p, model, &plan.feed,
+                                                                                       shape);
     return true;
 }
 
@@ -149,13 +146,13 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
 #define NEW_SEARCH (&(hopper_search){SETTINGS, is_worth_trying, estimate_decode, &(search_memo){0}})
 
 static const char *state_needs(const problem *p, const device_model *model, int fit, needs *n) {
-    const char *declined = (has_bytes(p) ? hopper_eight_needs : hopper_half_needs)(p, model, fit, n);
+    const char *declined = (hopper_has_bytes(p) ? hopper_eight_needs : hopper_half_needs)(p, model, fit, n);
     n->max_batches = MAX_GRID_SIDE / larger(p->heads, 1);
     return declined ? declined : n->max_batches ? NULL : "it takes at most 65535 heads";
 }
 
 static bool is_invariant(const problem *p, const device_model *model) {
-    return has_bytes(p) ? hopper_eight_is_invariant(p, model) : hopper_half_is_invariant(p, model);
+    return hopper_has_bytes(p) ? hopper_eight_is_invariant(p, model) : hopper_half_is_invariant(p, model);
 }
 
 static double weight_bytes(const problem *p) {
@@ -185,10 +182,10 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     extern const unsigned char hopper_half_decode[], hopper_eight_decode[];
     static cuda_module halves = {.image = hopper_half_decode}, bytes = {.image = hopper_eight_decode};
     char name[48];
-    (void)snprintf(name, sizeof name, "weft_hopper_decode_%s%d", has_bytes(core) ? "bytes_" : "",
+    (void)snprintf(name, sizeof name, "weft_hopper_decode_%s%d", hopper_has_bytes(core) ? "bytes_" : "",
                    (int)o->settings.values[ROWS]);
-    return has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
-                           : hopper_half_load(q, &halves, name, o, state);
+    return hopper_has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
+                                  : hopper_half_load(q, &halves, name, o, state);
 }
 
 static weft_status run(const queue *q, const problem *core, const offer *o, void *state) {
@@ -215,8 +212,8 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
             loads_early ? 0 : prefetched_steps(core, &q->device->model, &plan, o->settings.values[COLUMNS]),
         .delays_next = !loads_early && weight_bytes(core) >= HOPPER_PREFETCHED_BYTES,
         .inbox_pairs = plan.inbox_pairs,
-        .output = has_bytes(core) ? hopper_eight_output_of(core) : hopper_half_output_of(core)};
-    if (has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_RIGHT);
+        .output = hopper_has_bytes(core) ? hopper_eight_output_of(core) : hopper_half_output_of(core)};
+    if (hopper_has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_RIGHT);
     return hopper_launch(q, kernels->matmul, plan.size, (void *[]){&params, &maps});
 }
 

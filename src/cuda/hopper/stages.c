@@ -265,7 +265,7 @@ weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack,
     }
     int64_t pieces = params.sides[HOPPER_LEFT].pieces + params.sides[HOPPER_RIGHT].pieces;
     if (!pieces) return WEFT_OK;
-    if (hopper_value_bytes(p) == 1) return hopper_pack_bytes(q, p, pack, feed);
+    if (hopper_has_bytes(p)) return hopper_pack_bytes(q, p, pack, feed);
     int64_t blocks = smaller(divide_up(pieces, HOPPER_RUN_PIECES) + 1,
                              HOPPER_RUN_BLOCKS * (int64_t)q->device->model.processors);
     return hopper_launch(q, pack, (hopper_geometry){(unsigned)blocks, 1, 1, HOPPER_RUN_THREADS, 0, 1},

@@ -35,17 +35,21 @@ typedef struct {
     uint64_t packed_bytes; // 0 if the copy engine can read it as it is.
 } hopper_input;
 
+// Whether the inputs have 8 bits. Otherwise they have 16.
+static inline bool hopper_has_bytes(const problem *p) {
+    return type_bits(p->operands[SLOT_A].type) == 8;
+}
+
 static inline int hopper_value_bytes(const problem *p) {
-    return type_bits(p->operands[SLOT_A].type) == 8 ? 1 : 2;
+    return hopper_has_bytes(p) ? 1 : 2;
 }
 
 static inline int hopper_step_terms(const problem *p) {
-    return hopper_value_bytes(p) == 1 ? HOPPER_LINE_BYTES : HOPPER_HALF_STEP;
+    return hopper_has_bytes(p) ? HOPPER_LINE_BYTES : HOPPER_HALF_STEP;
 }
 
 static inline int64_t hopper_steps(const problem *p) {
-    return hopper_value_bytes(p) == 1 ? divide_up(p->k, HOPPER_LINE_BYTES)
-                                      : divide_up(p->k, HOPPER_HALF_STEP);
+    return hopper_has_bytes(p) ? divide_up(p->k, HOPPER_LINE_BYTES) : divide_up(p->k, HOPPER_HALF_STEP);
 }
 
 static inline int64_t hopper_lines_of(const problem *p, const hopper_side *side) {

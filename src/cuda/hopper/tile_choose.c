@@ -21,11 +21,9 @@ static const setting_choice TILES[] = {{"128x256", 256},
                                        {"128x32", 32},
                                        {"128x16", 16},
                                        {0}};
-static const setting_choice SHARES[] = {
-    {"none", TILE_SHARES_NONE}, {"a", TILE_SHARES_A}, {"b", TILE_SHARES_B}, {0}};
 const setting_spec HOPPER_TILE_SETTINGS[] = {[TILE_WIDTH] = {"tile", .choices = TILES},
                                              [TILE_TURNS] = {"turns", 0, 1, NULL},
-                                             [TILE_SHARE] = {"share", .choices = SHARES},
+                                             [TILE_SHARE] = {"share", .choices = HOPPER_SHARES},
                                              [TILE_SHIFT] = {"shift", 0, 1, NULL},
                                              [TILE_SWAP] = {"swap", 0, 1, NULL},
                                              [TILE_OVERLAP] = {"overlap", 0, 1, NULL},
@@ -137,9 +135,9 @@ static choice climb_from(const climb *c, bool swaps) {
                   (extent <= 3 * (int64_t)HOPPER_WIDEST || left->packed_bytes > c->scratch_limit / 2);
     bool shares = down % 2 == 0 || down > 8;
     choice best = {.estimate.us = INFINITY};
-    choice tried = {.values = {[TILE_SHARE] = !shares ? TILE_SHARES_NONE
-                                              : swaps ? TILE_SHARES_A
-                                                      : TILE_SHARES_B,
+    choice tried = {.values = {[TILE_SHARE] = !shares ? HOPPER_SHARE_NONE
+                                              : swaps ? HOPPER_SHARE_A
+                                                      : HOPPER_SHARE_B,
                                [TILE_SHIFT] = shifts,
                                [TILE_SWAP] = swaps,
                                [TILE_SLICES] = 1}};
@@ -161,7 +159,7 @@ static choice climb_from(const climb *c, bool swaps) {
         const choice from = best;
         if (index == TILE_TURNS || index == TILE_SWAP || (index == TILE_OVERLAP && !gains_by_overlap(facts)))
             continue;
-        for (int value = 0; value <= (index == TILE_SHARE ? TILE_SHARES_B : 1); value++) {
+        for (int value = 0; value <= (index == TILE_SHARE ? HOPPER_SHARE_B : 1); value++) {
             if (value == from.values[index]) continue;
             choice other = changed(from, index, value);
             if (from.values[TILE_SLICES] > 1)

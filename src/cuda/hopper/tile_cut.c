@@ -27,7 +27,7 @@ static uint32_t parts_of_size(int64_t size, int part) {
 static bool cover(const hopper_tile_problem *facts, const int64_t *values, hopper_tile_cut *cut) {
     const problem *p = facts->p;
     bool swaps = values[TILE_SWAP],
-         shares_left = values[TILE_SHARE] == (swaps ? TILE_SHARES_B : TILE_SHARES_A);
+         shares_left = values[TILE_SHARE] == (swaps ? HOPPER_SHARE_B : HOPPER_SHARE_A);
     bool shares_right = values[TILE_SHARE] && !shares_left;
     int width = (int)values[TILE_WIDTH], overlap = values[TILE_OVERLAP] ? HOPPER_SECTOR_VALUES : 0;
     if (overlap && (swaps || p->gate || p->n <= width || width <= overlap)) return false;

@@ -6,7 +6,6 @@
 
 // The solver's settings.
 enum { TILE_WIDTH, TILE_TURNS, TILE_SHARE, TILE_SHIFT, TILE_SWAP, TILE_OVERLAP, TILE_SLICES, TILE_SETTINGS };
-enum { TILE_SHARES_NONE, TILE_SHARES_A, TILE_SHARES_B };
 enum { HOPPER_MAX_TILE_SLICES = 132 };
 
 // What no setting changes.

@@ -13,8 +13,8 @@
 //   has_loads(), start(block, share) Loads what the lane will need to finish its share,
 //   settle()                         and looks at that, after the products.
 //   empty_sum(), add(a, b)           Add up the slices.
-//   scale(z)                         Makes alpha times the real product, for one pair of rows after the
-//   other. quantises(), quantise(y, ...)    What follows the activation. False if y is still to be stored.
+//   scale(z)                         Makes alpha times the real product, for each pair of rows in turn.
+//   quantises(), quantise(y, ...)    What follows the activation. False if y is still to be stored.
 #ifndef WEFT_CUDA_HOPPER_DECODE_BLOCK_CUH
 #define WEFT_CUDA_HOPPER_DECODE_BLOCK_CUH
 

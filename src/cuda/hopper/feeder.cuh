@@ -263,8 +263,8 @@ struct Feeder {
         feed<MAY_SHIFT>(series_at(corner).of_lane(0), corner, step, end, [] {});
     }
 
-    // A block must outlast its partner's last word to its barriers. The cluster's barrier would vouch for
-    // that only with a release, which takes 0.6 us.
+    // A paired block must not exit while its partner may still arrive at its barriers, so it waits until both
+    // have emptied every stage. The cluster's barrier would need a release for that, which takes 0.6 us.
     __device__ void finish() {
         asm volatile("cp.async.wait_all;" ::: "memory");
         if (!stages.layout.paired || !has_lines()) return;

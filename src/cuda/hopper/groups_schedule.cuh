@@ -95,7 +95,8 @@ struct GroupSchedule {
         __syncwarp();
     }
 
-    // Until all have taken the tiles before the mark of the end, which none takes.
+    // The pair's other block marks this one's slots empty, so the dealer stays until every warp has taken the
+    // last tiles. They are in all slots but the one at hand, whose mark of the end is never taken.
     __device__ void outlast_partner() {
         for (int left = GroupQueue::SLOTS - 1; left > 0; left--) {
             at.advance();

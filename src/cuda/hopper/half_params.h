@@ -29,7 +29,6 @@ enum {
     // The shared memory that is not stages: barriers and biases, and then each warp's staging.
     HOPPER_TILE_FIXED_BYTES = 3 * 1024,
     HOPPER_LEAST_STAGING_BYTES = 3 * 1024,
-    HOPPER_TILE_OWN_BYTES = HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * HOPPER_LEAST_STAGING_BYTES,
     HOPPER_DECODE_WEIGHTS = 64, // The columns of z that one warpgroup of the decode kernel takes.
 };
 

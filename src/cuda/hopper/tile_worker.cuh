@@ -8,7 +8,8 @@
 //   start()         Waits for the previous kernel.
 //   has_item()      Whether the block has another.
 //   take()          The next.
-//   feed<Products>  The life of a feeder warp.
+//   feed<Products>  The life of a feeder warp. In a pair, it must outlast the other block's arrivals at
+//                   this one's barriers, as Feeder::finish does.
 //
 // Products(params, stages, first_block)  One warpgroup's, with its `stages`, cursor `at` and `first_empty`.
 //   IN_TURNS, BLOCKS, COLUMNS, Sums      It sums BLOCKS blocks of 64 rows by COLUMNS.

@@ -24,4 +24,23 @@ rate native_rate(const problem *p);
 // The time of one launch that reaches these shares of the native rate and of the memory's.
 double roofline_us(const problem *p, const device_model *model, double rate_share, double memory_share);
 
+// Limits that overlap in part add up to a little more than the larger: equal ones to 19% more, or 9%.
+static inline double overlapped_us(double first, double second) {
+    first *= first, second *= second;
+    return sqrt(sqrt(first * first + second * second));
+}
+
+static inline double closely_overlapped_us(double first, double second) {
+    return sqrt(overlapped_us(first * first, second * second));
+}
+
+static inline double all_overlapped_us(double first, double second, double third) {
+    return overlapped_us(overlapped_us(first, second), third);
+}
+
+// How many times as long one processor's tensor cores take as an H100's, on which estimates were fitted.
+static inline double tensor_slowness(const device_model *model) {
+    return 800e6 / 132 * model->processors / model->flops_per_us[RATE_16_BIT];
+}
+
 #endif

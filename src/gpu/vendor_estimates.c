@@ -99,7 +99,7 @@ static double aligned_half_us(const problem *core, const blas_call *call, double
                   (output_alignment(call) < 32) * written_share(core) * off_sector_d;
     // With few tiles it takes a while to get along k, or to split it.
     double along_k_us = fmin(steps * step_us, core->batches > 1 ? INFINITY : split_us);
-    double us = sqrt(hypot(hypot(sums_us * sums_us, traffic_us * traffic_us), along_k_us * along_k_us));
+    double us = all_overlapped_us(sums_us, traffic_us, along_k_us);
     // It is hardest to beat where a short k has a last step to fill and weights of a few megabytes.
     return us - (core->k % 64 && core->k < 1024 && short_side <= 128) * fmin(us / 6, 0.5);
 }

@@ -18,15 +18,10 @@ static const shape CLUSTERS[] = {
 };
 
 enum { STEP_TERMS = 64 };
-static const double H100_SMS = 132, H100_FLOPS_FOR_EACH_SM = 800e6 / H100_SMS;
+static const double H100_SMS = 132;
 
 static shape shape_of(const shape *shapes, size_t count, int64_t id) {
     return (uint64_t)id < count ? shapes[id] : (shape){0, 0};
-}
-
-// Two things that go on at once.
-static double overlapped(double first_us, double second_us) {
-    return sqrt(hypot(first_us * first_us, second_us * second_us));
 }
 
 // What a tile's lines of one input cost, counted in 256 aligned ones.
@@ -53,18 +48,18 @@ double cublaslt_tiled_us(const lt_call *call, const settings *kernel, const devi
     double waves = ceil(blocks / model->processors), busy = m * n * splits / area / waves / H100_SMS;
     double size = area / (128 * 256);
 
-    double pace = H100_FLOPS_FOR_EACH_SM * model->processors / model->flops_per_us[RATE_16_BIT];
+    double pace = tensor_slowness(model);
     double of_a = weighted_lines(&gemm->a, gemm->a.op != BLAS_PLAIN, tile.rows, gemm->m),
            of_b = weighted_lines(&gemm->b, gemm->b.op == BLAS_PLAIN, tile.columns, gemm->n);
-    double step_us = overlapped(size * (cool_us + heat_us * busy * busy) * pace,
-                                (of_a + of_b) * line_us +
-                                    (of_a / cluster.columns + of_b / cluster.rows) * busy * crowded_line_us);
+    double step_us = overlapped_us(size * (cool_us + heat_us * busy * busy) * pace,
+                                   (of_a + of_b) * line_us + (of_a / cluster.columns + of_b / cluster.rows) *
+                                                                 busy * crowded_line_us);
 
     double d_bytes = (double)bytes_of(gemm->d.type, 1), addends = !is_zero(gemm->beta);
     double tile_us = ceil(k / STEP_TERMS / splits) * step_us +
                      size * (finish_us * d_bytes / 2 + addend_us * (addends + !!(call->epilogue & LT_GELU)));
     double bytes = 2 * (m + n) * k + m * n * d_bytes * (1 + addends);
-    double us = start_us + overlapped(waves * tile_us, memory * bytes / model->bytes_per_us);
+    double us = start_us + overlapped_us(waves * tile_us, memory * bytes / model->bytes_per_us);
     double partial_bytes = 2 * splits * m * n * sizeof(float); // Written, and then read.
     return splits > 1 ? us + split_us + split_memory * partial_bytes / model->bytes_per_us : us;
 }

@@ -4,15 +4,10 @@
 
 #include "cuda/hopper/eight.h"
 
-static const double H100_FLOPS_FOR_EACH_SM = 1600e6 / 132, DECODE_START_US = 1.66, TILE_START_US = 2.93,
-                    TILE_MEMORY_PASSES = 1.21;
+static const double DECODE_START_US = 1.66, TILE_START_US = 2.93, TILE_MEMORY_PASSES = 1.21;
 
 // Where the vendor takes the operands as they are, it keeps near-ties in the cases that scatter most.
 static const double CAUTION = 1.06;
-
-static double blend(double first, double second, double third) {
-    return hopper_blend(hopper_blend(first, second, 4), third, 4);
-}
 
 // Lines that start in the middle of a sector slow the copy engine.
 static bool is_skewed(const hopper_side *side) {
@@ -49,12 +44,12 @@ static double tile_step_us(const problem *p, const device_model *model, const ho
     if (b->scales == columns) between_us += 0.08; // A scale for each column.
     if (stages->scale_bytes && p->operands[SLOT_A].type == WEFT_I8)
         between_us += 0.1 * columns / 256; // Converting.
-    double pace = H100_FLOPS_FOR_EACH_SM * model->processors / model->flops_per_us[RATE_8_BIT];
+    double pace = tensor_slowness(model);
     double of_a = fmin(HOPPER_TILE_ROWS, a->extent) * (1 + skew * is_skewed(a)),
            of_b = fmin(columns, b->extent) * (1 + skew * is_skewed(b));
-    return blend((cool_us * columns / 256 + between_us) * (1 + heat * busy) * pace,
-                 (of_a / (1 + a->is_shared) + of_b / (1 + b->is_shared)) * busy * line_us,
-                 (of_a + of_b) * own_line_us);
+    return all_overlapped_us((cool_us * columns / 256 + between_us) * (1 + heat * busy) * pace,
+                             (of_a / (1 + a->is_shared) + of_b / (1 + b->is_shared)) * busy * line_us,
+                             (of_a + of_b) * own_line_us);
 }
 
 static double tile_finish_us(const problem *p, const hopper_stages *stages, int columns) {
@@ -82,8 +77,8 @@ estimate hopper_eight_tile_estimate(const problem *p, const device_model *model,
                        ((int32_t)p->n - 1) % columns < HOPPER_CHUNK &&
                        tiles - (double)divide_up(p->m, HOPPER_TILE_ROWS) <= (waves - 1) * model->processors;
     double us = TILE_START_US + stages->paired * pair_us + pack_us(feed, model, 1.4, 2.03) +
-                blend((waves - ends_narrow * narrow_saving) * tile_us,
-                      TILE_MEMORY_PASSES * memory_us(p, model, stages), 0);
+                all_overlapped_us((waves - ends_narrow * narrow_saving) * tile_us,
+                                  TILE_MEMORY_PASSES * memory_us(p, model, stages), 0);
     if (!hopper_feed_scratch(feed)) us = us * CAUTION + 0.4;
     return (estimate){us, tiles / model->processors, hopper_feed_scratch(feed)};
 }
@@ -105,8 +100,8 @@ static double decode_step_us(const hopper_stages *stages, hopper_decode_shape sh
     double sum_us = (stages->scale_bytes ? 0.275 : 0.098) / 8192;
     double alone_us = own_us + sum_us * shape.rows * shape.columns +
                       !stages->sides[HOPPER_LEFT].k_major * turn_us + (stages->shifted_lines ? shift_us : 0);
-    return blend(alone_us, lines * line_us,
-                 shape.slice_steps > stages->count ? round_trip_us / stages->count : 0);
+    return all_overlapped_us(alone_us, lines * line_us,
+                             shape.slice_steps > stages->count ? round_trip_us / stages->count : 0);
 }
 
 static double decode_finish_us(const problem *p, hopper_decode_shape shape, double rows) {
@@ -136,8 +131,9 @@ estimate hopper_eight_decode_estimate(const problem *p, const device_model *mode
     bool overlaps = shape.resident > load || hopper_leaves_room(shape.blocks, model);
     double cut_lines =
         p->k % HOPPER_LINE_BYTES ? shape.columns * shape.blocks / shape.slices / model->all_processors : 0;
-    double us = DECODE_START_US + !overlaps * late_us + (load - 1) * shape.columns * neighbour_us +
-                cut_lines * cut_line_us + finish_us + pack_us(feed, model, 3.14, 1.62) +
-                blend(steps_us, passes * memory_us(p, model, stages), cache_bytes / model->bytes_per_us);
+    double us =
+        DECODE_START_US + !overlaps * late_us + (load - 1) * shape.columns * neighbour_us +
+        cut_lines * cut_line_us + finish_us + pack_us(feed, model, 3.14, 1.62) +
+        all_overlapped_us(steps_us, passes * memory_us(p, model, stages), cache_bytes / model->bytes_per_us);
     return (estimate){cut_lines > 0 ? us * CAUTION : us, waves, hopper_feed_scratch(feed)};
 }

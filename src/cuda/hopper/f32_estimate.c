@@ -1,8 +1,6 @@
 // The constants are microseconds, fitted to timings of sizes from 128 to 16384 on an H100 SXM.
 #include "cuda/hopper/f32_estimate.h"
 
-static const double H100_FLOPS_PER_US_AND_SM = 6.066e6;
-
 typedef enum { SPLIT_IN_KERNEL, SPLIT_AHEAD, SPLIT_FAST, SPLIT_KINDS } split_kind;
 
 // One step, for f32 and for c32, by the tile's width in units of 32.
@@ -41,8 +39,7 @@ hopper_f32_costs hopper_f32_costs_of(const problem *p, const device_model *model
                               .model = model,
                               .memory_us = problem_bytes(p) / (model->bytes_per_us * MEMORY_SHARE),
                               .epilogue_us = epilogue_of_128_rows_us(p),
-                              .slowness = H100_FLOPS_PER_US_AND_SM * model->processors /
-                                          model->flops_per_us[RATE_16_BIT],
+                              .slowness = tensor_slowness(model),
                               .is_shifted = {is_shifted(p, SLOT_A), is_shifted(p, SLOT_B)},
                               .folds = hopper_f32_invariant_slices(p, model)};
 }

@@ -5,16 +5,6 @@
 #include "cuda/hopper/half_params.h"
 #include "cuda/hopper/stages.h"
 
-// Limits that overlap in part add up to a little more than the larger.
-static double overlapped(double first, double second) {
-    first *= first, second *= second;
-    return sqrt(sqrt(first * first + second * second));
-}
-
-static double closely_overlapped(double first, double second) {
-    return sqrt(overlapped(first * first, second * second));
-}
-
 // What to expect of groups of uneven size.
 typedef struct {
     double used_groups, tile_rows, tiles, bytes;
@@ -55,7 +45,7 @@ static double step_us(const problem *p, hopper_groups_shape shape, double rows, 
                       (has_bytes && shape.width == HOPPER_WIDEST) * wide_bytes_us;
     }
     double lines = a_lines / (1 + shape.shares_a) + b_lines / (1 + shape.shares_b);
-    return overlapped(overlapped(products_us, lines * line_us * fmin(1, waves)), least_us) +
+    return overlapped_us(overlapped_us(products_us, lines * line_us * fmin(1, waves)), least_us) +
            shape.is_shifted * shift_us;
 }
 
@@ -87,8 +77,8 @@ estimate hopper_groups_estimate(const problem *p, const device_model *model, hop
     double columns = shape.is_swapped ? HOPPER_TILE_ROWS : shape.width;
     bool cuts_lines = b->col_stride == 1 && b->row_stride % HOPPER_HALF_STEP;
     double passes = memory + wide * columns - shape.has_counter * counted + cuts_lines * cut_lines / columns;
-    double busy_us =
-        closely_overlapped(rounds * tile_us, passes * work.bytes / model->bytes_per_us + last_tile * tile_us);
+    double busy_us = closely_overlapped_us(rounds * tile_us,
+                                           passes * work.bytes / model->bytes_per_us + last_tile * tile_us);
     return (estimate){start_us + shape.has_counter * counter_us + packing_us(model, packed_bytes) + busy_us,
                       waves, packed_bytes + shape.has_counter * sizeof(uint32_t)};
 }
@@ -101,6 +91,7 @@ estimate hopper_turned_groups_estimate(const problem *p, const device_model *mod
     double waves = work.tiles / model->processors;
     double tile_us = block_us + (double)hopper_steps(p) * (least_step_us + tile.rows * row_step_us) +
                      (double)p->m / work.tile_rows * row_us;
-    double busy_us = overlapped(rounds_of(waves) * tile_us, turned_memory * work.bytes / model->bytes_per_us);
+    double busy_us =
+        overlapped_us(rounds_of(waves) * tile_us, turned_memory * work.bytes / model->bytes_per_us);
     return (estimate){launch_us + packing_us(model, packed_bytes) + busy_us, waves, packed_bytes};
 }

@@ -104,7 +104,7 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
 
 static int registers_of_thread(const problem *p, int64_t rows) {
     if (hopper_has_bytes(p)) return rows == 128 ? 168 : rows == 64 ? 128 : 80;
-    return rows == 128 ? 96 : 64;
+    return rows == 128 ? 128 : rows == 64 ? 80 : 64;
 }
 
 static bool estimate_decode(const problem *p, const device_model *model, const int64_t *values, void *kept,

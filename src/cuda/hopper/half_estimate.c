@@ -39,8 +39,8 @@ static double decode_step_us(const problem *p, const hopper_stages *stages, hopp
     bool has_halves = hopper_gates_in_halves(p) && !stages->sides[HOPPER_LEFT].k_major;
     double loop_us =
         own_us + has_halves * halves_us * shape.columns / 64 + (stages->shifted_lines ? shift_us : 0);
-    return hopper_blend(hopper_blend(loop_us, (lines + skewed) / 128 * line_us * sharers, 4),
-                        shape.slice_steps > stages->count ? round_trip_us / stages->count : 0, 4);
+    return overlapped_us(overlapped_us(loop_us, (lines + skewed) / 128 * line_us * sharers),
+                         shape.slice_steps > stages->count ? round_trip_us / stages->count : 0);
 }
 
 static double decode_finish_us(const problem *p, hopper_decode_shape shape) {
@@ -110,7 +110,7 @@ estimate hopper_decode_estimate(const problem *p, const device_model *model, con
     double us = start_us + (overlaps ? -early_us * p->constant : late_us) +
                 cluster_us * shape.slices / 8 * shape.blocks / model->all_processors +
                 last_finishes * finish_us +
-                hopper_blend(steps_us, hopper_blend(bytes, cache_bytes, 4) / model->bytes_per_us, 4);
+                overlapped_us(steps_us, overlapped_us(bytes, cache_bytes) / model->bytes_per_us);
     return (estimate){hopper_pack_us((double)hopper_feed_scratch(feed), model) +
                           decode_edge_us(p, model, &feed->stages, shape) + us,
                       waves, hopper_feed_scratch(feed)};

@@ -20,13 +20,6 @@ static inline bool hopper_leaves_room(double blocks, const device_model *model) 
     return blocks <= 0.4 * model->processors;
 }
 
-// Limits that overlap in part add up to a little more than the larger. The power is 4 or 8.
-static inline double hopper_blend(double first, double second, int power) {
-    first *= first, second *= second;
-    first *= first, second *= second;
-    return sqrt(sqrt(power == 8 ? sqrt(first * first + second * second) : first + second));
-}
-
 // Of a copy of this size.
 double hopper_pack_us(double bytes, const device_model *model);
 estimate hopper_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,

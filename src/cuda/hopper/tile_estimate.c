@@ -3,7 +3,7 @@
 
 #include "cuda/hopper/half_estimate.h"
 
-static const double H100_FLOPS_FOR_EACH_SM = 800e6 / 132, START_US = 1.5;
+static const double START_US = 1.5;
 
 // What follows from a cut.
 typedef struct {
@@ -43,7 +43,7 @@ static double step_us(const tiles *t, double busy) {
     const double least_us = 0.141, shifted_us = 0.595, shifted_wide_us = 0.0494, round_trip_us = 1.04;
     const hopper_tile_cut *cut = t->cut;
     const device_model *model = t->facts->model;
-    double pace = H100_FLOPS_FOR_EACH_SM * model->processors / model->flops_per_us[RATE_16_BIT];
+    double pace = tensor_slowness(model);
     double width = t->width / HOPPER_WIDEST, used = t->extents[HOPPER_LEFT] <= 64 && !cut->in_turns ? 0.5 : 1;
     double products_us = width * used * (cool_us + heat_us * busy * busy) * pace;
     double lines = 0, crowded_lines = 0;
@@ -53,9 +53,10 @@ static double step_us(const tiles *t, double busy) {
         crowded_lines += own * (cut->sides[which].is_shared ? shared : 1);
     }
     double loop_us = t->shifts ? shifted_us + shifted_wide_us * (cut->stages < 5) : least_us;
-    return hopper_blend(hopper_blend(products_us + t->shifts * shift_us,
-                                     lines * line_us + crowded_lines * crowded_line_us * busy, 8),
-                        hopper_blend(loop_us, round_trip_us / cut->stages, 8), 8);
+    return closely_overlapped_us(
+        closely_overlapped_us(products_us + t->shifts * shift_us,
+                              lines * line_us + crowded_lines * crowded_line_us * busy),
+        closely_overlapped_us(loop_us, round_trip_us / cut->stages));
 }
 
 // The copy engine is slow with lines that end within their box, as those of the last step may.
@@ -181,23 +182,23 @@ estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_til
                          cut->adds_slices * facts->invariant_slices * slice_us;
     double next_us = products_us + one_finish_us;
     if (cut->in_turns)
-        next_us = hopper_blend(products_us * in_turns, (products_us + competing * one_finish_us) / 2, 8);
+        next_us =
+            closely_overlapped_us(products_us * in_turns, (products_us + competing * one_finish_us) / 2);
     double busy_us = (waves ? products_us + (waves - 1) * next_us : 0) +
                      sliced_waves * cut->slice_steps * each_step_us +
                      fmax(sliced_waves - 1, 0) * partial_us * t.width / HOPPER_WIDEST;
     // The last tiles' stores can't hide behind anything.
     double last_bytes =
         2 * t.width * HOPPER_TILE_ROWS * (p->gate ? 0.5 : 1) * busy * facts->model->all_processors;
-    double last_us = waves ? hopper_blend(one_finish_us * (cut->in_turns ? alone : last_finish),
-                                          drain * last_bytes / facts->model->bytes_per_us, 4)
+    double last_us = waves ? overlapped_us(one_finish_us * (cut->in_turns ? alone : last_finish),
+                                           drain * last_bytes / facts->model->bytes_per_us)
                            : 0;
-    double us = START_US + cut->is_paired * pair_us + t.shifts * shift_start_us +
-                hopper_pack_us((double)cut->packed_bytes, facts->model) +
-                hopper_blend(busy_us + last_us,
-                             memory_us(&t, waves) * (1 + sparse * (1 - busy)) + tail_us + tail * last_us +
-                                 cut_tail * last_step_us(&t),
-                             8) +
-                (sliced ? sum_us(cut, facts->model) : 0);
+    double us =
+        START_US + cut->is_paired * pair_us + t.shifts * shift_start_us +
+        hopper_pack_us((double)cut->packed_bytes, facts->model) +
+        closely_overlapped_us(busy_us + last_us, memory_us(&t, waves) * (1 + sparse * (1 - busy)) + tail_us +
+                                                     tail * last_us + cut_tail * last_step_us(&t)) +
+        (sliced ? sum_us(cut, facts->model) : 0);
     if (!facts->inputs[SLOT_A].k_major)
         us += across_start_us + (p->m < HOPPER_CHUNK && p->m % HOPPER_SECTOR_VALUES) * short_lines_us * busy;
     return (estimate){us, (whole + sliced) / cut->takers, cut->packed_bytes + cut->partial_bytes};

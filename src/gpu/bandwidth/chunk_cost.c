@@ -121,7 +121,7 @@ chunk_times times_of(const chunking *c, int64_t blocks) {
 double chunks_us(const chunking *c, chunk_times times, bool combines) {
     // The last chunk is worked on when nothing is left to load.
     double start_us = fmin(times.one_chunk_us, times.moving_us);
-    double all_us = blended_us(times.busy_us, times.waiting_us, times.moving_us);
+    double all_us = all_overlapped_us(times.busy_us, times.waiting_us, times.moving_us);
     // A block waits for each stretch of code that it is the first to run, which shows in a short call.
     double cold_us = !c->job->slicing.is_plain                          ? 1.4
                      : has(c->problem, SLOT_C) && c->element_bytes == 2 ? 0.8

@@ -15,11 +15,6 @@ enum { MOST_BLOCKS = (1 << 24) - 1 };
 double launch_gap_us(const device_model *model);
 static const double COMBINE_US = 2, MAIL_US = 0.8;
 
-// The time of three things that overlap, but not perfectly.
-static inline double blended_us(double a, double b, double c) {
-    return sqrt(sqrt(a * a * a * a + b * b * b * b + c * c * c * c));
-}
-
 // divide_up for what is never empty, as no size is that a solver sees.
 static inline int64_t pieces(int64_t whole, int64_t size) {
     return 1 + (whole - 1) / size;

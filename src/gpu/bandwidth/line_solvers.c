@@ -124,8 +124,8 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
     double issuing_us = ceil(blocks / model->processors) * rounds * cut->width * cut->height /
                         MAX_BLOCK_THREADS *
                         (0.126 + (t->is_along ? 0.012 * t->increment * t->unit_elements : 0));
-    cut->us = model->launch_us - launch_gap_us(model) + 0.45 + blended_us(waiting_us, moving_us, issuing_us) +
-              0.012 * moving_us / waves;
+    cut->us = model->launch_us - launch_gap_us(model) + 0.45 +
+              all_overlapped_us(waiting_us, moving_us, issuing_us) + 0.012 * moving_us / waves;
     // Most of that wait is for a busy memory. Two-byte elements that start anywhere in a unit take their own
     // time.
     bool is_intricate = job->is_shifted && t->unit_elements > 4;
@@ -272,7 +272,7 @@ static double outer_us(const problem *p, const device_model *model, const line_j
                                               : 20);
     double waiting_us = (0.85 + 0.5 * (double)p->k) * (double)blocks / (model->processors * RESIDENT_BLOCKS);
     return model->launch_us - launch_gap_us(model) + 0.2 + 0.2 * (double)p->k +
-           blended_us(bytes / model->bytes_per_us, waiting_us, 0);
+           all_overlapped_us(bytes / model->bytes_per_us, waiting_us, 0);
 }
 
 static const char *plan_outer(const problem *p, const device_model *model, offer *o, bandwidth_plan *plan) {

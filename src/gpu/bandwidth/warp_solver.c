@@ -61,8 +61,8 @@ static double warps_us(const problem *p, const device_model *model, const warp_j
     double warps = (double)(p->batches * job->rows.tiles * job->cols.tiles) * slices;
     double waiting_us =
         fmax(1, warps / (model->processors * WARP_KERNEL_BLOCKS * BLOCK_WARPS)) * (2 + 0.1 * terms / slices);
-    double busy_us = blended_us(flops / model->flops_per_us[RATE_F64] / 0.7,
-                                1.15 * problem_bytes(p) / model->bytes_per_us, waiting_us);
+    double busy_us = all_overlapped_us(flops / model->flops_per_us[RATE_F64] / 0.7,
+                                       1.15 * problem_bytes(p) / model->bytes_per_us, waiting_us);
     double combining_us = COMBINE_US + 2 * slices * (double)job->slice_bytes / model->bytes_per_us;
     busy_us *= p->operands[SLOT_A].type == WEFT_C32 ? 1.3
                : is_scattered_sum(p, job)           ? 1.25

@@ -47,6 +47,11 @@ static weft_status load_kernel(cuda_device *on, cuda_module *module, const char 
         result = cu.set_kernel_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes,
                                          kernel, on->handle);
     if (result == CUDA_SUCCESS) result = cu.kernel_function(function, kernel);
+    // With no room for the code, driver 580 still gives a function, whose launches fail as invalid.
+    int granted = 0;
+    if (result == CUDA_SUCCESS)
+        result = cu.function_attribute(&granted, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *function);
+    if (result == CUDA_ERROR_FUNCTION_NOT_LOADED) result = CUDA_ERROR_OUT_OF_MEMORY;
     return cuda_check(result, "loading a kernel");
 }
 

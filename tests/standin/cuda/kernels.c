@@ -90,8 +90,18 @@ int set_kernel_attribute(CUfunction_attribute attribute, int value, void *entry,
     return SUCCESS;
 }
 
+// This is the first call to tell that a function's code found no room.
+static int shared_limit_of(int *value, void *function) {
+    const int fault = next_fault(ON_DEVICE | TAKES_MEMORY);
+    if (fault) return fault == OUT_OF_MEMORY ? CUDA_ERROR_FUNCTION_NOT_LOADED : fault;
+    LOCKED;
+    *value = (int)((const kernel *)local_object(function, "kernel"))->shared_limit;
+    return SUCCESS;
+}
+
 // The kernels count as compiled for the card, unless a test says that the driver took older PTX.
 int function_attribute(int *value, CUfunction_attribute attribute, void *function) {
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return shared_limit_of(value, function);
     RUNTIME_CALL;
     local_object(function, "kernel");
     REQUIRE(attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION, "attribute %d is not modelled", attribute);

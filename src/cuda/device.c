@@ -28,6 +28,23 @@ typedef struct loaded_kernel {
     char name[];
 } loaded_kernel;
 
+static CUresult find_function(const cuda_device *on, CUlibrary loaded, const char *name, int shared_bytes,
+                              CUfunction *function) {
+    CUkernel kernel = NULL;
+    CUresult result = cu.library_kernel(&kernel, loaded, name);
+    if (result == CUDA_SUCCESS && shared_bytes)
+        result = cu.set_kernel_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes,
+                                         kernel, on->handle);
+    if (result == CUDA_SUCCESS) result = cu.kernel_function(function, kernel);
+    // With no room for the code, driver 580 still gives a function, whose launches fail as invalid.
+    if (result == CUDA_SUCCESS)
+        result =
+            cu.function_attribute(&shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *function);
+    return result == CUDA_ERROR_FUNCTION_NOT_LOADED ? CUDA_ERROR_OUT_OF_MEMORY : result;
+}
+
+// A kernel that once found no room never loads from that library, so the next try takes a new one. The old
+// one stays if it has given out other kernels.
 static weft_status load_kernel(cuda_device *on, cuda_module *module, const char *name, int shared_bytes,
                                CUfunction *function) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -38,20 +55,12 @@ static weft_status load_kernel(cuda_device *on, cuda_module *module, const char 
     CUresult result = loaded
                           ? CUDA_SUCCESS
                           : cu.load_library(&loaded, module->image, NULL, NULL, 0, &option, &is_preserved, 1);
-    if (result == CUDA_SUCCESS) module->library = loaded;
+    if (result == CUDA_SUCCESS) {
+        result = find_function(on, loaded, name, shared_bytes, function);
+        if (result != CUDA_SUCCESS && !module->library) cu.unload_library(loaded);
+        module->library = result == CUDA_SUCCESS ? loaded : NULL;
+    }
     pthread_mutex_unlock(&lock);
-
-    CUkernel kernel = NULL;
-    if (result == CUDA_SUCCESS) result = cu.library_kernel(&kernel, loaded, name);
-    if (result == CUDA_SUCCESS && shared_bytes)
-        result = cu.set_kernel_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes,
-                                         kernel, on->handle);
-    if (result == CUDA_SUCCESS) result = cu.kernel_function(function, kernel);
-    // With no room for the code, driver 580 still gives a function, whose launches fail as invalid.
-    int granted = 0;
-    if (result == CUDA_SUCCESS)
-        result = cu.function_attribute(&granted, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *function);
-    if (result == CUDA_ERROR_FUNCTION_NOT_LOADED) result = CUDA_ERROR_OUT_OF_MEMORY;
     return cuda_check(result, "loading a kernel");
 }
 

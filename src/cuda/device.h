@@ -21,7 +21,7 @@ static inline cuda_device *cuda_of(const queue *q) {
 }
 
 // A kernel file that the build embedded: weft_add_kernels(NAME ...) defines `const unsigned char NAME[]`.
-// It is loaded on first use, once for the process.
+// It is loaded on first use, and again only after a failure.
 typedef struct cuda_module {
     const unsigned char *image;
     CUlibrary library;

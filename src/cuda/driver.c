@@ -66,6 +66,7 @@ static const symbol ENTRIES[] = {
     OWN("cuMemRelease", release_mapped),
     OWN("cuStreamGetFlags", stream_flags),
     OWN("cuLibraryLoadData", load_library),
+    OWN("cuLibraryUnload", unload_library),
     OWN("cuLibraryGetKernel", library_kernel),
     OWN("cuKernelGetFunction", kernel_function),
     OWN("cuKernelSetAttribute", set_kernel_attribute),

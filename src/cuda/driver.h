@@ -30,6 +30,7 @@ typedef struct cuda_calls {
     PFN_cuMemRelease_v10020 release_mapped;
     PFN_cuStreamGetFlags_v5050 stream_flags;
     PFN_cuLibraryLoadData_v12000 load_library;
+    PFN_cuLibraryUnload_v12000 unload_library;
     PFN_cuLibraryGetKernel_v12000 library_kernel;
     PFN_cuKernelGetFunction_v12000 kernel_function;
     PFN_cuKernelSetAttribute_v12000 set_kernel_attribute;

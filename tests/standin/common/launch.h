@@ -21,6 +21,7 @@ typedef struct kernel {
     void *on_host; // NULL if it is not a portable kernel.
     job_kind job;
     unsigned shared_limit;
+    bool found_no_room;
 } kernel;
 
 // It belongs to the current device. `on_host` is set if a portable kernel has this name.

@@ -240,6 +240,7 @@ static const struct {
     {"cuGraphExecDestroy", free_executable},
     {"cuLibraryLoadData", load_library},
     {"cuLibraryGetKernel", library_kernel},
+    {"cuLibraryUnload", unload_library},
     {"cuKernelGetFunction", kernel_function},
     {"cuKernelSetAttribute", set_kernel_attribute},
     {"cuFuncGetAttribute", function_attribute},

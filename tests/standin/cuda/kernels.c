@@ -30,6 +30,11 @@ typedef struct library_entry {
 
 static library_entry *newest_entry;
 
+static void unload_function(library_entry *e, int device) {
+    if (e->functions[device]) end_object(e->functions[device], "kernel");
+    e->functions[device] = NULL;
+}
+
 int load_library(void **library, const void *image, const CUjit_option *jit_options, void **jit_values,
                  unsigned jit_count, const CUlibraryOption *options, void **values, unsigned count) {
     FALLIBLE_CALL;
@@ -40,6 +45,18 @@ int load_library(void **library, const void *image, const CUjit_option *jit_opti
     REQUIRE((uintptr_t)image % 8 == 0 && made->image->magic == 0xba55ed50, "the image is no aligned fatbin");
     *library = made;
     return SUCCESS;
+}
+
+int unload_library(void *library) {
+    UNSTOPPABLE_CALL;
+    for (library_entry *e = newest_entry; e; e = e->older) {
+        if (e->library != library) continue;
+        e->library = NULL;
+        for (int device = 0; device < STANDIN_DEVICES; device++)
+            unload_function(e, device);
+    }
+    end_object(library, "library");
+    return late_fault;
 }
 
 int library_kernel(void **entry, void *library, const char *name) {
@@ -90,13 +107,15 @@ int set_kernel_attribute(CUfunction_attribute attribute, int value, void *entry,
     return SUCCESS;
 }
 
-// This is the first call to tell that a function's code found no room.
+// Only this call tells that a function's code found no room. The function then never loads.
 static int shared_limit_of(int *value, void *function) {
-    const int fault = next_fault(ON_DEVICE | TAKES_MEMORY);
-    if (fault) return fault == OUT_OF_MEMORY ? CUDA_ERROR_FUNCTION_NOT_LOADED : fault;
     LOCKED;
-    *value = (int)((const kernel *)local_object(function, "kernel"))->shared_limit;
-    return SUCCESS;
+    const int fault = next_fault(ON_DEVICE | TAKES_MEMORY);
+    if (fault && fault != OUT_OF_MEMORY) return fault;
+    kernel *asked = local_object(function, "kernel");
+    asked->found_no_room |= fault == OUT_OF_MEMORY;
+    *value = (int)asked->shared_limit;
+    return asked->found_no_room ? CUDA_ERROR_FUNCTION_NOT_LOADED : SUCCESS;
 }
 
 // The kernels count as compiled for the card, unless a test says that the driver took older PTX.
@@ -110,10 +129,8 @@ int function_attribute(int *value, CUfunction_attribute attribute, void *functio
 }
 
 void unload_kernels(int device) {
-    for (library_entry *e = newest_entry; e; e = e->older) {
-        if (e->functions[device]) end_object(e->functions[device], "kernel");
-        e->functions[device] = NULL;
-    }
+    for (library_entry *e = newest_entry; e; e = e->older)
+        unload_function(e, device);
 }
 
 int launch_plain(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

@@ -10,6 +10,7 @@ enum { SM_COUNT = 132, MAX_SHARED_BYTES = 227 << 10 };
 
 int load_library(void **library, const void *image, const CUjit_option *jit_options, void **jit_values,
                  unsigned jit_count, const CUlibraryOption *options, void **values, unsigned count);
+int unload_library(void *library);
 int library_kernel(void **entry, void *library, const char *name);
 int kernel_function(void **function, void *entry);
 int set_kernel_attribute(CUfunction_attribute attribute, int value, void *entry, CUdevice device);

@@ -150,7 +150,7 @@ static weft_status repeat_beside_other_work(scene *s) {
         TRY(weft_fill(s->context, &(weft_fill_args){.value = weft_real(NAN), .to = written}));
         TRY(weft_matmul(s->context, &writer));
         if (!run) TRY(weft_sync(s->context));
-        TRY(call_public(s->context, &t->call, t->host_slots));
+        TRY(call_public(s->pin ? weft_with_solver(s->context, s->pin) : s->context, &t->call, t->host_slots));
         uint64_t bits;
         TRY(trial_fingerprint(t, &bits));
         if (!run) alone = bits;
@@ -225,4 +225,16 @@ void check_repeats(checker *c) {
         NULL};
     for (const char *const *spelled = is_full_size(c) ? FULL : SMALL; *spelled; spelled++)
         scene_play(c, *spelled, repeat_beside_other_work);
+
+    // What none of those default plans runs.
+    static const char *const PINNED[][2] = {
+        {"hopper-strided", "matmul bf16 200x304x264 layout=nt invariant"},
+        {"hopper-groups", "matmul e4m3 2000x1024x512 layout=nt out=bf16 scales=block groups=5"},
+        {"hopper-groups-turned", "matmul e4m3 300x256x256 out=bf16 groups=9"},
+        {"hopper-f32", "matmul f32 3000x520x520 layout=nt groups=9"},
+    };
+    for (size_t i = 0; i < COUNT_OF(PINNED) && is_full_size(c); i++)
+        if (c->machine->session.queue.device->model.architecture == 90 &&
+            allows_solver_of(c->machine->session.request.filter, PINNED[i][0]))
+            scene_play_on(c, PINNED[i][1], PINNED[i][0], repeat_beside_other_work);
 }

@@ -19,10 +19,15 @@ weft_status scene_verify(scene *s, int index) {
 }
 
 void scene_play(checker *c, const char *title, weft_status (*run)(scene *)) {
+    scene_play_on(c, title, NULL, run);
+}
+
+void scene_play_on(checker *c, const char *title, const char *pin, weft_status (*run)(scene *)) {
     if (c->solvers || !case_begins(c)) return;
     // The default plans might use a solver that can't be judged.
     scene s = {.checker = c,
                .title = title,
+               .pin = pin,
                .context = weft_with_solver(c->machine->context, c->skip ? "general" : NULL)};
     weft_status status = run(&s);
     record_scenario(c, title, status, s.verdict.fault);

@@ -234,7 +234,6 @@ void check_repeats(checker *c) {
         {"hopper-f32", "matmul f32 3000x520x520 layout=nt groups=9"},
     };
     for (size_t i = 0; i < COUNT_OF(PINNED) && is_full_size(c); i++)
-        if (c->machine->session.queue.device->model.architecture == 90 &&
-            allows_solver_of(c->machine->session.request.filter, PINNED[i][0]))
+        if (checks_form(c, PINNED[i][0]))
             scene_play_on(c, PINNED[i][1], PINNED[i][0], repeat_beside_other_work);
 }

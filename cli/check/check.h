@@ -59,8 +59,10 @@ typedef struct check_case {
 void check_key(checker *c, const check_case *how, const problem *key);
 // Does so for each problem that the pattern spells, where {x|y} stands for x and for y.
 void check_pattern(checker *c, const check_case *how, const char *pattern);
-// The same for a form, which is one of weft's GPU solvers with its settings, where the device has its kernels
-// and the list of solvers allows it.
+// A form is one of weft's GPU solvers with its settings. It is checked where the device has its kernels and
+// the list of solvers allows it.
+bool checks_form(const checker *c, const char *form);
+// check_pattern, for such a form alone.
 void check_form(checker *c, const char *form, data_kind data, const char *pattern);
 void check_form_as(checker *c, const char *form, const check_case *how, const char *pattern);
 // filter_allows, for a name that may have settings.

@@ -40,15 +40,16 @@ bool allows_solver_of(const char *filter, const char *form) {
     return filter_allows(filter, name);
 }
 
-static bool has_kernels_of(const device_model *model, const char *form) {
-    return allows_solver_of("hopper*", form) ? model->architecture == 90 : model->is_gpu;
+bool checks_form(const checker *c, const char *form) {
+    const device_model *model = &c->machine->session.queue.device->model;
+    bool has_kernels = allows_solver_of("hopper*", form) ? model->architecture == 90 : model->is_gpu;
+    return has_kernels &&
+           allows_solver_of(c->solvers ? c->solvers : c->machine->session.request.filter, form);
 }
 
 void check_form_as(checker *c, const char *form, const check_case *how, const char *pattern) {
+    if (!checks_form(c, form)) return;
     const char *wanted = c->solvers;
-    if (!has_kernels_of(&c->machine->session.queue.device->model, form) ||
-        !allows_solver_of(wanted ? wanted : c->machine->session.request.filter, form))
-        return;
     c->solvers = form;
     check_pattern(c, how, pattern);
     c->solvers = wanted;

@@ -115,12 +115,28 @@ static void division_by_a_reciprocal_is_exact(void **state) {
     }
 }
 
+static void groups_take_the_tensor_cores_where_those_are_no_slower(void **state) {
+    (void)state;
+    const device_model h100 = card_of(9, 0), for_graphics = card_of(8, 6), older = card_of(7, 5);
+    assert_chosen(&h100, "matmul f64 8192x2048x2048 groups=8", "group-product:tile=128");
+    assert_chosen(&h100, "matmul c64 200x130x5000 groups=5", "group-product:tile=32");
+    assert_chosen(&h100, "matmul f32 8192x2048x96 groups=16", "group-product:tile");
+    assert_declined(best_for(&for_graphics, "matmul f64 64x64x64 groups=8",
+                             (plan_request){.solver = "group-product:tile=128"}),
+                    "the largest tile", "shared memory");
+    assert_chosen(&for_graphics, "matmul f32 8192x2048x96 groups=16", "group-product ");
+    assert_chosen(&older, "matmul f64 8192x2048x2048 groups=8", "group-product ");
+    assert_chosen(&h100, "matmul f64 256x1536x2048 layout=nt groups=128", "group-product");
+    assert_chosen(&older, "matmul f32 256x1536x2048 layout=nt groups=128", "group-product");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_problem_gets_its_solver),
         cmocka_unit_test(a_card_without_the_instruction_gets_no_tensor_tile),
         cmocka_unit_test(long_sums_keep_within_any_scratch_limit),
         cmocka_unit_test(an_h100_shares_short_sums_without_scratch),
+        cmocka_unit_test(groups_take_the_tensor_cores_where_those_are_no_slower),
         cmocka_unit_test(every_small_size_fits_an_h100),
         cmocka_unit_test(division_by_a_reciprocal_is_exact),
     };

@@ -1,4 +1,4 @@
-// Each form of Hopper's grouped kernels. Groups draw their sizes, so many of them meet every edge of a tile,
+// Each form of the grouped kernels. Groups draw their sizes, so many of them meet every edge of a tile,
 // a block of 64 rows and a short box.
 #include "check/check.h"
 
@@ -53,6 +53,19 @@ static const row F32_ROWS[] = {
     {DATA_WIDE, "matmul f32 130x131x300 groups=3"},
     {DATA_BAD_OFFSETS, "matmul f32 300x24x128 groups={1|3 offsets.type=i64|200}"},
 };
+
+static const char *const PORTABLE_FORMS[] = {"group-product:tile=32", "group-product:tile=64", "group-product:tile=128"};
+
+static const row PORTABLE_ROWS[] = {
+    {DATA_INTEGERS, "matmul f64 {1|16|17|32|33|65|97|128|129}x40x17 layout=nt groups=1"},
+    {DATA_INTEGERS, "matmul {f32|f64|c32|c64} {9x1x1|140x129x33|70x33x300} layout={nt|tn} groups=3"},
+    {DATA_INTEGERS, "matmul f64 {20x24x8 groups=300|1300x140x9 groups=2}"},
+    {DATA_NORMAL, "matmul {f32|f64} 90x70x41 groups=4 {alpha=2|bias.axes=batch,cols act=gelu_erf|beta=1 c_is_d offsets.type=i64|"
+                  "d.order=t b.axes=rows,cols a.inc=-2|act=swiglu}"},
+    {DATA_NORMAL, "matmul {c32|c64} 70x66x20 groups=3 {a.conj alpha=2+1i|b.conj beta=2 layout=tt}"},
+    {DATA_SPECIAL, "matmul {f32|f64} 67x35x37 layout={nt|tn} groups=3"},
+    {DATA_BAD_OFFSETS, "matmul f64 300x24x9 groups={1|3|200}"},
+};
 // clang-format on
 
 void check_group_tiles(checker *c) {
@@ -62,6 +75,9 @@ void check_group_tiles(checker *c) {
     for (size_t i = 0; i < COUNT_OF(F32_FORMS); i++)
         for (const row *r = F32_ROWS; r < F32_ROWS + COUNT_OF(F32_ROWS); r++)
             check_form(c, F32_FORMS[i], r->data, r->pattern);
+    for (size_t i = 0; i < COUNT_OF(PORTABLE_FORMS); i++)
+        for (const row *r = PORTABLE_ROWS; r < PORTABLE_ROWS + COUNT_OF(PORTABLE_ROWS); r++)
+            check_form(c, PORTABLE_FORMS[i], r->data, r->pattern);
     // The rows' parts then go through scratch in panels, which end inside groups.
     check_pattern(c, &(check_case){.recipe.data = DATA_INTEGERS, .scratch_bytes = 400 << 10},
                   "matmul f32 1500x72x256 layout={nt|tn} groups={2|40}");

@@ -198,6 +198,8 @@ double general_us(const problem *p, const device_model *model, uint64_t scratch)
                levels * steps_us(p, model, 1, COMBINED_AT_ONCE / 4.0);
     }
     double strips = ceil((double)p->n / width), terms = kind_of(p) == KIND_MAP ? 1 : (double)p->k + 3;
+    // Where few rows have the same B, a step waits for memory and not for the cache.
+    if (model->is_gpu && p->groups && kind_of(p) == KIND_MATMUL) terms *= 3;
     double us = is_move(p) ? streaming : fmax(streaming, steps_us(p, model, rows * strips, terms));
     if (model->is_gpu && kind_of(p) == KIND_MAP && !is_move(p)) us = map_us(p, model) + model->launch_us / 2;
     if (p->computes_scale_d) {

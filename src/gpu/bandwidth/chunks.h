@@ -91,7 +91,7 @@ template <bool IS_PLAIN> INLINE void multiply_chunks(const problem *p, const chu
             load_box<SLOT_B>(p, job, &next, start, is_first, &next.origins.b);
             load_box<SLOT_C>(p, job, &next, start, is_first, &next.origins.c);
         }
-        wait_for_older_copies();
+        end_copies(), wait_for_copies<1>();
         if (!is_first) {
             box output = box_of<SLOT_D>(p, job, &now, start);
             now.origins.d = IS_PLAIN ? output.shared : start + job->boxes[SLOT_D].offset;
@@ -159,7 +159,7 @@ INLINE void sum_chunks(const problem *p, const chunk_job *job) {
             load_box<SLOT_A>(p, job, &next, start, true, &next.origins.a);
             load_box<SLOT_B>(p, job, &next, start, true, &next.origins.b);
         }
-        wait_for_older_copies();
+        end_copies(), wait_for_copies<1>();
         if (!is_first) {
             now.origins.d = start + job->boxes[SLOT_D].offset + now.stage * job->boxes[SLOT_D].stage_step;
             __syncthreads();

@@ -1,11 +1,7 @@
-// Products of groups on the ordinary cores, for the types and cards that have no kernel of their own.
-//
-// Group g's tiles of rows take the slots from start / GROUP_TILE + g on. That leaves room for any sizes, and
-// a block finds its group with no sum over the others.
+// A tile of a group on the ordinary cores.
 #ifndef WEFT_GPU_BANDWIDTH_GROUP_TILES_H
 #define WEFT_GPU_BANDWIDTH_GROUP_TILES_H
 
-#include "core/element/groups.h"
 #include "gpu/bandwidth/thread.h"
 
 constexpr int GROUP_TERMS = GROUP_STEP_BYTES / sizeof(number), GROUP_STRIPS = GROUP_TILE / STRIP;
@@ -103,31 +99,6 @@ INLINE void multiply_group_tile(const problem *p, place corner, int rows, int co
         group_strip strip = sums[0];
         UNROLLED for (int i = 1; i < STRIP; i++) sums[i - 1] = sums[i];
         finish_strip(p, at, strip.values);
-    }
-}
-
-INLINE int64_t first_slot_of(const problem *p, int64_t group) {
-    return group_start(p, group) / GROUP_TILE + group;
-}
-
-// Whatever the offsets hold, a tile lies within the operands.
-INLINE void multiply_groups(const problem *p, const group_job *job) {
-    wait_for_earlier_kernels<sizeof *job>(p, &job->slicing);
-    ROLLED for (int64_t tile = blockIdx.x; tile < job->tiles; tile += gridDim.x) {
-        int64_t own_slot = quotient(tile, job->tile_columns),
-                col = (tile - own_slot * job->tile_columns) * GROUP_TILE;
-        if (!col && !threadIdx.x && own_slot < p->groups && !group_is_valid(p, own_slot))
-            *(volatile int32_t *)job->fault_address = 1;
-        int64_t group = 0;
-        for (int64_t after = p->groups; after - group > 1;) {
-            int64_t middle = (group + after) / 2;
-            (first_slot_of(p, middle) <= own_slot ? group : after) = middle;
-        }
-        int64_t down = own_slot - first_slot_of(p, group), row = group_start(p, group) + down * GROUP_TILE;
-        int64_t rows = smaller(group_start(p, group + 1) - row, GROUP_TILE);
-        if (down >= 0 && rows > 0)
-            multiply_group_tile(p, {group, 0, row, col, 1, 1}, (int)rows,
-                                (int)smaller(p->n - col, GROUP_TILE));
     }
 }
 

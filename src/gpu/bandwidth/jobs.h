@@ -113,10 +113,22 @@ INLINE int combined_outputs(int slices) {
 enum { GROUP_TILE = 64, GROUP_PITCH = GROUP_TILE + 4, GROUP_STEP_BYTES = 128 };
 enum { GROUP_SIDE_BYTES = GROUP_PITCH * GROUP_STEP_BYTES };
 
+enum { GROUP_BAND_SLOTS = 8 };
+
+// On the tensor cores a tile has a SIZE of 32, 64 or 128 columns, and all warps together cover a square round
+// of it at a time. Complex sums take twice the registers.
+enum { GROUP_ROUND = 32 };
+#define GROUP_TENSOR_ROWS(type, size) ((type) >= WEFT_C32 && (size) > 32 ? (size) / 2 : (size))
+#define GROUP_STAGES(size) ((size) == 32 ? 8 : 4)
+// A step of some lines, with the padding for lying along k or across it.
+#define GROUP_RING_SIDE_BYTES(element_bytes, lines)                                                          \
+    ((lines) * (GROUP_STEP_BYTES + ((element_bytes) > 8 ? 64 : 32)))
+
 typedef struct group_job {
     struct slicing slicing;
     uint64_t fault_address;
-    int64_t tiles, tile_columns;
+    int64_t slots, tile_columns;
+    int32_t only_scales; // The epilogue is alpha alone, into the inputs' type.
 } group_job;
 
 // ---- Lines: the rows or the columns of a matrix, whichever are dense ----

@@ -1,7 +1,7 @@
 // The kernels that are bound by memory, compiled once for each float type, which is ELEMENT.
 // They assume no warp size, but on NVIDIA's tensor cores.
 #include "gpu/bandwidth/chunks.h"
-#include "gpu/bandwidth/group_tiles.h"
+#include "gpu/bandwidth/groups.h"
 #include "gpu/bandwidth/lines.h"
 #include "gpu/bandwidth/vectors.h"
 #include "gpu/bandwidth/warps.h"
@@ -33,4 +33,7 @@ KERNEL_OF_THREADS(WARP_KERNEL_THREADS, warp_product, warp_job, multiply_by_warps
 BANDWIDTH_KERNEL(vector_map, vector_job, map_vector, 4)
 BANDWIDTH_KERNEL(vector_reduce, vector_job, reduce_vector<false>, ELEMENT == WEFT_C64 ? 3 : 4)
 BANDWIDTH_KERNEL(vector_combine, vector_job, reduce_vector<true>, 2)
-BANDWIDTH_KERNEL(group_product, group_job, multiply_groups, ELEMENT == WEFT_C64 ? 1 : 2)
+BANDWIDTH_KERNEL(group_product, group_job, (multiply_groups<GROUP_TILE, false>), ELEMENT == WEFT_C64 ? 1 : 2)
+BANDWIDTH_KERNEL(group_tensor_32, group_job, (multiply_groups<32, true>), 2)
+BANDWIDTH_KERNEL(group_tensor_64, group_job, (multiply_groups<64, true>), 2)
+BANDWIDTH_KERNEL(group_tensor_128, group_job, (multiply_groups<128, true>), 1)

@@ -88,15 +88,17 @@ const char *plan_combining(const problem *core, bandwidth_plan *plan, estimate *
 
 static weft_status load(gpu_device *gpu, weft_type type, kernel_launch *launch) {
     static const char *const NAMES[BANDWIDTH_KERNELS] = {
-        "chunk_product", "chunk_fused",  "chunk_sum",  "chunk_combine", "lines_along",    "lines_across",
-        "lines_outer",   "warp_product", "vector_map", "vector_reduce", "vector_combine", "group_product"};
+        "chunk_product",  "chunk_fused",   "chunk_sum",       "chunk_combine",   "lines_along",
+        "lines_across",   "lines_outer",   "warp_product",    "vector_map",      "vector_reduce",
+        "vector_combine", "group_product", "group_tensor_32", "group_tensor_64", "group_tensor_128"};
     _Atomic(void *) *known = &gpu->bandwidth[type - WEFT_F16][launch->kernel];
     launch->loaded.function = *known;
     launch->loaded.architecture = gpu->portable_architecture;
     if (launch->loaded.function) return WEFT_OK;
     char name[32];
     (void)snprintf(name, sizeof name, "%s_%s", NAMES[launch->kernel], TYPES[type].name);
-    int shared_bytes = launch->kernel <= KERNEL_CHUNK_SUM ? shared_memory_of(&gpu->base.model).of_block : 0;
+    bool is_roomy = launch->kernel <= KERNEL_CHUNK_SUM || launch->kernel >= KERNEL_GROUP_TENSOR_32;
+    int shared_bytes = is_roomy ? shared_memory_of(&gpu->base.model).of_block : 0;
     TRY(gpu->runtime->load_bandwidth(gpu, type, name, shared_bytes, &launch->loaded));
     gpu->portable_architecture = launch->loaded.architecture;
     *known = launch->loaded.function;

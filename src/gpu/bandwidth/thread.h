@@ -177,10 +177,30 @@ INLINE void start_copy(int to, uint64_t from) {
 #endif
 }
 
-// Ends a group of copies, and waits for this thread's groups before it.
-INLINE void wait_for_older_copies(void) {
+// What is not inside is not read, and becomes zero.
+template <class Element> INLINE void start_element_copy(int to, uint64_t from, bool is_inside) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;\ncp.async.wait_group 1;" ::: "memory");
+    asm volatile(
+        "{.reg .pred p; setp.eq.u32 p, %3, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], %2, p;}" ::"r"(
+            to),
+        "l"(from), "n"(sizeof(Element)), "r"((int)is_inside)
+        : "memory");
+#else
+    SHARED(Element, to) = is_inside ? GLOBAL(Element, from) : Element{};
+#endif
+}
+
+// Ends a group of copies.
+INLINE void end_copies(void) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for this thread's groups but the LATEST.
+template <int LATEST> INLINE void wait_for_copies(void) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(LATEST) : "memory");
 #endif
 }
 

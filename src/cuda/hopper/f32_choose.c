@@ -1,6 +1,7 @@
 #include "cuda/hopper/f32_choose.h"
 
 #include "cuda/hopper/f32_estimate.h"
+#include "cuda/hopper/offers.h"
 
 enum { TILE, SWAP, PRESPLIT, SPLITK, SUM, PRODUCTS, BORROW, SETTING_COUNT };
 
@@ -60,11 +61,8 @@ static void consider(ranking *r, const hopper_f32_choice *choice) {
     bool has_whole_tiles = cut.panels > 1 || cut.tiling.sliced_tiles < hopper_tile_count(&cut.tiling);
     if (r->costs.folds > 1 && has_whole_tiles && choice->tile_columns != HOPPER_F32_FOLDING_COLUMNS) return;
     estimate cost = hopper_f32_estimate(&r->costs, choice, &cut);
-    if (!has_a_place(r, cost.us)) return;
-    if (r->count < r->capacity) r->count++;
-    offer *made = &r->best[r->count - 1];
-    for (; made > r->best && cost.us < made[-1].estimate.us; made--)
-        made[0] = made[-1];
+    offer *made = hopper_place_offer(r->best, &r->count, r->capacity, cost.us);
+    if (!made) return;
     *made = (offer){.estimate = cost, .scratch_limit = r->base->scratch_limit};
     setting_set(&made->settings, TILE, choice->tile_columns);
     setting_set(&made->settings, SWAP, choice->swapped);

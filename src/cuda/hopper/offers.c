@@ -9,18 +9,23 @@ typedef struct {
     int count, capacity;
 } ranking;
 
+offer *hopper_place_offer(offer *best, int *count, int capacity, double us) {
+    int place = *count;
+    while (place > 0 && us < best[place - 1].estimate.us)
+        place--;
+    if (place == capacity) return NULL;
+    if (*count < capacity) ++*count;
+    memmove(best + place + 1, best + place, (size_t)(*count - place - 1) * sizeof *best);
+    return best + place;
+}
+
 static void consider(ranking *r) {
     estimate *cost = &r->tried.estimate;
     if (!r->search->estimate(r->core, r->model, r->tried.settings.values, r->search->memo, cost) ||
         cost->scratch > r->tried.scratch_limit)
         return;
-    int place = r->count;
-    while (place > 0 && cost->us < r->best[place - 1].estimate.us)
-        place--;
-    if (place == r->capacity) return;
-    if (r->count < r->capacity) r->count++;
-    memmove(r->best + place + 1, r->best + place, (size_t)(r->count - place - 1) * sizeof *r->best);
-    r->best[place] = r->tried;
+    offer *place = hopper_place_offer(r->best, &r->count, r->capacity, cost->us);
+    if (place) *place = r->tried;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): one level for each setting.

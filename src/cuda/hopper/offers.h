@@ -14,6 +14,8 @@ typedef struct {
     void *memo; // Optional: what one estimate keeps for the next.
 } hopper_search;
 
+// Makes room for an offer in a list of the `count` best. NULL if the list is full of better ones.
+offer *hopper_place_offer(offer *best, int *count, int capacity, double us);
 // The best offers within `base`'s settings, best first. Each has all of its settings given.
 int hopper_offers(const hopper_search *search, const problem *core, const device_model *model,
                   const offer *base, offer *best, int capacity);

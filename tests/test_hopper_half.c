@@ -17,12 +17,19 @@ static void test_choices(void **state) {
         // A tile can be just as high as the rows, and few tiles are cut along k.
         {"matmul bf16 208x16384x8192 layout=nt act=silu", "tile=128x208"},
         {"matmul bf16 500x500x60000 layout=nt act=silu", "hopper-16"},
+        // Lines that start inside a sector cost L2 so much that more blocks share them.
+        {"matmul bf16 776x3792x6152 layout=tn bias act=geglu_tanh", "share=ab4"},
         // Where the vendor is faster.
         {"matmul bf16 768x768x16384 layout=tn", "cublaslt"},
         {"matmul bf16 320x4096x8192 layout=nt", "cublaslt"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_plan_has(cases[i][0], cases[i][1]);
+    cuda_card smaller_card = H100;
+    smaller_card.sm_count = 114;
+    candidate paired = best_on(cuda_model(&smaller_card, 0),
+                               "matmul bf16 776x3792x6152 layout=tn bias act=geglu_tanh", "hopper-16", 0);
+    assert_true(strstr(described(paired), "share=a,") || strstr(described(paired), "share=b,"));
     assert_non_null(best_on(cuda_model(&A100, 0), "matmul bf16 64x64x64", "hopper-16", 0).declined);
 }
 
@@ -62,6 +69,40 @@ static void test_a_limit_on_sms_holds(void **state) {
         best_on(few, "matmul bf16 8x512x4096 layout=nt", "hopper-decode:columns=64,slices=2", 0).declined);
     assert_non_null(
         best_on(cuda_model(&H100, 1), "matmul bf16 512x512x512", "hopper-16:share=a", 0).declined);
+    assert_null(best_on(few, "matmul bf16 512x512x512", "hopper-16:share=ab4", 0).declined);
+    assert_non_null(
+        best_on(cuda_model(&H100, 7), "matmul bf16 512x512x512", "hopper-16:share=ab4", 0).declined);
+}
+
+// A block waits for exactly the bytes that its sharers bring, and tells exactly them that it is done.
+static void test_sharers_bring_a_side_between_them(void **state) {
+    (void)state;
+    static const char *const problems[] = {"matmul bf16 600x704x512 layout=nt",
+                                           "matmul bf16 600x704x512 layout=tn",
+                                           "matmul bf16 600x704x512 act=swiglu"};
+    for (size_t i = 0; i < COUNT_OF(problems); i++)
+        for (const setting_choice *share = HOPPER_SHARES; share->name; share++) {
+            problem p = parsed(problems[i]);
+            const hopper_side_request requests[] = {
+                {.operand = SLOT_A, .width = 128, .sharing = hopper_sharing(share->value, SLOT_A)},
+                {.operand = SLOT_B,
+                 .width = 256,
+                 .pairs_gates = true,
+                 .sharing = hopper_sharing(share->value, SLOT_B)}};
+            hopper_feed feed;
+            assert_true(hopper_plan_feed(&p, requests, &feed));
+            const hopper_side *sides = feed.stages.sides;
+            assert_int_equal(sides[0].sharers & sides[1].sharers & ~1U, 0);
+            assert_int_equal(__builtin_popcount(sides[0].sharers | sides[1].sharers | 1),
+                             1 + feed.stages.neighbours);
+            for (int which = 0; which < HOPPER_SIDES; which++) {
+                const hopper_side *side = &sides[which];
+                assert_int_equal(side->series * side->boxes * side->box_bytes,
+                                 requests[which].width * HOPPER_LINE_BYTES);
+                assert_int_equal(__builtin_popcount(side->sharers | 1) * side->own_series, side->series);
+                assert_int_equal(side->stand_in < side->extent, sides[0].sharing && sides[1].sharing);
+            }
+        }
 }
 
 static void test_invariant_problems_keep_their_order_of_summation(void **state) {
@@ -155,6 +196,7 @@ int main(void) {
         cmocka_unit_test(test_what_goes_to_a_finish_pass),
         cmocka_unit_test(test_scaled_inputs_are_not_rounded_to_16_bits),
         cmocka_unit_test(test_a_limit_on_sms_holds),
+        cmocka_unit_test(test_sharers_bring_a_side_between_them),
         cmocka_unit_test(test_invariant_problems_keep_their_order_of_summation),
         cmocka_unit_test(test_invariance_is_never_given_up),
         cmocka_unit_test(test_an_invariant_problem_runs_under_any_limit),

@@ -168,6 +168,7 @@ void check_invariance(checker *c) {
         {"bf16", "layout=nt out=f32", 264, 4104},
         {"f16", "bias act=gelu_erf beta=2", 4104, 520},
         {"bf16", "layout=tt act=swiglu bias.axes=rows", 528, 1600},
+        {"bf16", "act=swiglu", 1040, 584},
         {"f16", "layout=tn d.order=t alpha=2 bias", 131, 1091},
         {"bf16", "layout=nt out=f32 act=silu save_z", 200, 1100},
         {"e4m3", "layout=nt out=f32 scales=block", 1024, 4096},
@@ -232,6 +233,10 @@ void check_repeats(checker *c) {
         {"hopper-groups", "matmul e4m3 2000x1024x512 layout=nt out=bf16 scales=block groups=5"},
         {"hopper-groups-turned", "matmul e4m3 300x256x256 out=bf16 groups=9"},
         {"hopper-f32", "matmul f32 3000x520x520 layout=nt groups=9"},
+        {"group-product:tile=128", "matmul f64 1500x520x200 groups=9"},
+        // Some blocks of the last clusters lie past both edges.
+        {"hopper-16:tile=128x64,swap=0,share=ab4,slices=1", "matmul bf16 1100x1030x1096 layout=nt"},
+        {"hopper-16:tile=128x128,swap=0,share=a4b,slices=1", "matmul bf16 2100x1160x712 layout=tn"},
     };
     for (size_t i = 0; i < COUNT_OF(PINNED) && is_full_size(c); i++)
         if (checks_form(c, PINNED[i][0]))

@@ -5,7 +5,7 @@
 // clang-format off
 static const char *const FORMS[] = {
     "hopper-8:tile=128x256,share=b",              "hopper-8:tile=128x192,share=a",
-    "hopper-8:tile=128x160,share=b",
+    "hopper-8:tile=128x160,share=b",              "hopper-8:tile=128x224,share=b",
     "hopper-8:tile=128x128,share=none",           "hopper-8:tile=128x64,share=none",
     "hopper-decode:rows=8,columns=64,slices=1",   "hopper-decode:rows=8,columns=128,slices=3,shift=1",
     "hopper-decode:rows=16,columns=128,slices=2", "hopper-decode:rows=32,columns=128,slices=1",

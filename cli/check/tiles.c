@@ -14,6 +14,13 @@ static const char *const FORMS[] = {
     "hopper-16:tile=128x240,swap=1,share=b,slices=1",
     "hopper-16:tile=128x96,swap=1,share=none,slices=1,shift=1",
     "hopper-16:tile=128x48,swap=1,share=a,slices=3",
+    "hopper-16:tile=128x80,turns=0,share=ab,swap=0,slices=1,overlap=0",
+    "hopper-16:tile=128x128,turns=0,share=ab4,swap=0,slices=2",
+    "hopper-16:tile=128x256,turns=0,share=b4,swap=0,slices=1,overlap=0",
+    "hopper-16:tile=128x64,turns=0,share=a4b,swap=0,slices=1,overlap=1",
+    "hopper-16:tile=128x192,turns=1,share=a4b,overlap=0",
+    "hopper-16:tile=128x96,swap=1,share=a4,slices=1,shift=1",
+    "hopper-16:tile=128x48,swap=1,share=ab4,slices=1",
     "hopper-decode:rows=8,columns=64,slices=1",  "hopper-decode:rows=8,columns=128,slices=3",
     "hopper-decode:rows=16,columns=64,slices=2", "hopper-decode:rows=32,columns=128,slices=1",
     "hopper-decode:rows=64,columns=64,slices=3", "hopper-decode:rows=128,columns=128,slices=2",
@@ -31,6 +38,8 @@ static const struct {
     {DATA_NORMAL, "matmul {bf16 72x272x136 layout=nt|f16 19x208x137 d.align=4} {bias act=gelu_erf alpha=2|act=gelu_tanh beta=2|"
                   "act=swiglu bias beta=2|act=gelu_erf gate=second|act=relu gate=even|act=silu gate=odd bias beta=2|"
                   "out=f32 beta=2 bias act=relu|bias.axes=rows,cols beta=1 c.type=f32|beta=1 c_is_d|d.inc=2 constant}"},
+    // Halves of a B that lies by rows, which end in each run of a tile.
+    {DATA_NORMAL, "matmul bf16 {70x48x200 act=swiglu|140x336x200 act=relu gate=second bias|9x720x200 act=swiglu beta=2 batch=2}"},
     {DATA_SPECIAL, "matmul bf16 {72x136x136|67x131x133} layout={nt|tn} {|act=silu}"},
 };
 

@@ -95,10 +95,10 @@ template <int N, class Products> struct DecodeBlock {
     }
 
     __device__ void feed(const hopper_maps &maps) const {
-        Feeder feeder{stages, maps, warp, {}, ragged_lines};
+        Feeder feeder{stages, maps, warp, false, {}, ragged_lines};
         const bool has_weights = warp / 2 == HOPPER_LEFT, is_early = has_weights && params.loads_early;
         if (has_weights)
-            Series(stages, maps, warp, corner)
+            Series(stages, maps, warp, corner, false)
                 .prefetch(first_step, min(first_step + params.prefetched_steps, end_step));
         products.feed(feeder, *this, [&] {
             if (!is_early) wait_for_previous();
@@ -112,7 +112,9 @@ template <int N, class Products> struct DecodeBlock {
         const int chunk = warp / GROUP_WARPS - 1, lane = lane_index();
         float sums[1][N / 2] = {};
         products.multiply(sums, *this, chunk);
-        const int place = chunk * HOPPER_CHUNK + warp % GROUP_WARPS * 16 + products.first_weight(),
+        const int line = chunk * HOPPER_CHUNK + warp % GROUP_WARPS * 16;
+        const int place = (stages.layout.has_long_gates ? place_of_long_gate(line) : line) +
+                          products.first_weight(),
                   apart = products.weights_apart();
         if (slices() == 1) {
 #pragma unroll

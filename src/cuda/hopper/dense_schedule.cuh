@@ -12,16 +12,13 @@ struct DenseSchedule {
     const hopper_schedule &schedule;
     const int32_t &rows;
     const uint64_t &partials;
-    uint32_t index = blockIdx.x >> stages.paired;
+    uint32_t index = blockIdx.x >> stages.sharing;
 
     template <class Params>
     __device__ explicit DenseSchedule(const Params &params)
         : stages(params.stages), schedule(params.schedule), rows(params.output.m), partials(params.partials) {
     }
 
-    __device__ static void start() {
-        follow_previous_kernel();
-    }
     __device__ bool has_item() const {
         return index < schedule.items;
     }
@@ -48,11 +45,12 @@ struct DenseSchedule {
     __device__ Start start_of(uint32_t number, int rank) const {
         const hopper_item part = hopper_item_at(&schedule, number);
         const hopper_tile tile = hopper_tile_at(&schedule, part.tile);
-        // The blocks of a pair differ in the side that they don't share.
-        const int shares_left = stages.sides[HOPPER_LEFT].is_shared,
-                  shares_right = stages.sides[HOPPER_RIGHT].is_shared;
-        const int left = (int)(tile.row << shares_right) + (rank & shares_right),
-                  right = (int)(tile.column << shares_left) + (rank & shares_left);
+        // Blocks that share one side differ in the other.
+        const auto tile_of = [&](uint32_t of_cluster, const hopper_side &other) {
+            return (int)(of_cluster << other.sharing) + place_among_sharers(other, rank);
+        };
+        const int left = tile_of(tile.row, stages.sides[HOPPER_RIGHT]),
+                  right = tile_of(tile.column, stages.sides[HOPPER_LEFT]);
         return {{{left, right}, (int)tile.batch, (int)tile.head}, (int)part.first_step};
     }
 
@@ -66,7 +64,7 @@ struct DenseSchedule {
         const int height = stages.is_swapped ? stages.width : stages.sides[HOPPER_LEFT].tile_stride;
         const int row =
             (stages.is_swapped ? from.corner.tiles[HOPPER_RIGHT] : from.corner.tiles[HOPPER_LEFT]) * height;
-        const uint32_t partial = ((number - schedule.whole_tiles) << stages.paired) + rank;
+        const uint32_t partial = ((number - schedule.whole_tiles) << stages.sharing) + rank;
         return {from.corner,
                 row,
                 min(row + height, rows),
@@ -81,15 +79,15 @@ struct DenseSchedule {
     }
 
     __device__ Item take() {
-        const Item item = item_at(index, blockIdx.x & stages.paired);
-        index += gridDim.x >> stages.paired;
+        const Item item = item_at(index, sharing_rank(stages));
+        index += gridDim.x >> stages.sharing;
         return item;
     }
 
     template <class Products, class Params> __device__ void feed(Feeder &feeder, const Params &params) {
-        if (!feeder.has_work()) return;
+        if (!feeder.has_work()) return start_work();
         Item item = take();
-        start();
+        start_work();
         for (;;) {
             Products::feed(feeder, params, item);
             if (!has_item()) return feeder.finish();
@@ -102,7 +100,7 @@ struct DenseSchedule {
 // which is longer than a small tile's products. IS_ROOMY says that the multipliers have the registers for it.
 template <bool IS_ROOMY> struct LookaheadSchedule : DenseSchedule {
     using DenseSchedule::DenseSchedule;
-    const uint32_t stride = gridDim.x >> stages.paired, rank = blockIdx.x & stages.paired;
+    const uint32_t stride = gridDim.x >> stages.sharing, rank = sharing_rank(stages);
     Start ahead = look_ahead();
     int lane = 0;
 
@@ -120,7 +118,7 @@ template <bool IS_ROOMY> struct LookaheadSchedule : DenseSchedule {
     }
 
     template <class Products, class Params> __device__ void feed(Feeder &feeder, const Params &) {
-        if (!feeder.has_work()) return;
+        if (!feeder.has_work()) return start_work();
         for (bool is_first = true;; ahead = look_ahead()) {
             const Series series = feeder.series_at(ahead.corner);
 #pragma unroll 1
@@ -128,7 +126,7 @@ template <bool IS_ROOMY> struct LookaheadSchedule : DenseSchedule {
                 const Start from = ahead.of_lane(lane);
                 feeder.feed<Products::MAY_SHIFT>(series.of_lane(lane), from.corner, from.first_step,
                                                  from.first_step + steps_of(index, from.first_step), [&] {
-                                                     if (is_first) start();
+                                                     if (is_first) start_work();
                                                  });
                 index += stride;
                 if (!has_item()) return feeder.finish();

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-enum { SMALL_INPUT_BYTES = 4 << 20 };
 enum { PACK_SHARED_BYTES = 2 * HOPPER_BYTE_PACK_GROUPS * HOPPER_BYTE_PACK_BUFFER };
 
 static bool is_hopper_fp8(int type) {
@@ -85,10 +84,7 @@ const char *hopper_eight_needs(const problem *p, const device_model *model, int 
              is_along_k = (which == SLOT_A ? o->col_stride : o->row_stride) == 1;
         if (is_staged && is_along_k && operand_alignment(o) >= HOPPER_PIECE_BYTES)
             return "this fit would stage an operand that is aligned already";
-        // The kernels' own copy is faster, and only an invariant problem has no other solver to turn to.
-        if (is_staged && !p->invariant &&
-            (double)(which == SLOT_A ? p->m : p->n) * (double)p->k < SMALL_INPUT_BYTES)
-            return "this fit would stage a small operand, which the kernel packs faster";
+        if (is_staged && hopper_why_not_staged(p, which)) return hopper_why_not_staged(p, which);
         order_need along_k = which == SLOT_A ? ORDER_ROWS : ORDER_COLUMNS;
         n->operands[which] = (operand_need){.type = o->type,
                                             .order = is_staged ? along_k : ORDER_EITHER,

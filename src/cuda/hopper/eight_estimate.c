@@ -48,7 +48,7 @@ static double tile_step_us(const problem *p, const device_model *model, const ho
     double of_a = fmin(HOPPER_TILE_ROWS, a->extent) * (1 + skew * is_skewed(a)),
            of_b = fmin(columns, b->extent) * (1 + skew * is_skewed(b));
     return all_overlapped_us((cool_us * columns / 256 + between_us) * (1 + heat * busy) * pace,
-                             (of_a / (1 + a->is_shared) + of_b / (1 + b->is_shared)) * busy * line_us,
+                             (of_a / (1 + a->sharing) + of_b / (1 + b->sharing)) * busy * line_us,
                              (of_a + of_b) * own_line_us);
 }
 
@@ -76,7 +76,7 @@ estimate hopper_eight_tile_estimate(const problem *p, const device_model *model,
     bool ends_narrow = has_integer_sums(p) && columns > HOPPER_CHUNK &&
                        ((int32_t)p->n - 1) % columns < HOPPER_CHUNK &&
                        tiles - (double)divide_up(p->m, HOPPER_TILE_ROWS) <= (waves - 1) * model->processors;
-    double us = TILE_START_US + stages->paired * pair_us + pack_us(feed, model, 1.4, 2.03) +
+    double us = TILE_START_US + stages->sharing * pair_us + pack_us(feed, model, 1.4, 2.03) +
                 all_overlapped_us((waves - ends_narrow * narrow_saving) * tile_us,
                                   TILE_MEMORY_PASSES * memory_us(p, model, stages), 0);
     if (!hopper_feed_scratch(feed)) us = us * CAUTION + 0.4;

@@ -1,8 +1,8 @@
 // The tile worker's products for fp8 and int8, in tiles of 128 x N.
 //
 // Bare int8 is summed on the tensor cores. Otherwise a warpgroup adds each step's sums to its own in f32,
-// times the step's scales, and meanwhile the other has the tensor cores. A tile of 256 takes a step in two
-// parts, as the registers allow.
+// times the step's scales, and meanwhile the other has the tensor cores. A tile of over 192 takes a step in
+// two parts, as the registers allow.
 #ifndef WEFT_CUDA_HOPPER_EIGHT_PRODUCTS_CUH
 #define WEFT_CUDA_HOPPER_EIGHT_PRODUCTS_CUH
 
@@ -17,7 +17,7 @@ template <int N> struct EightProducts : StageReader {
     // Slices need a third set of sums, and a scale for each column needs its place in the stage.
     static constexpr bool IS_NARROW = N <= HOPPER_MAX_SIDE_SCALES;
     static constexpr int BLOCKS = 1, CHUNKS = (N - 1) / HOPPER_CHUNK + 1, COLUMNS = CHUNKS * HOPPER_CHUNK,
-                         PART = N == 256 ? 128 : N;
+                         FIRST_PART = N > 192 ? 128 : N;
     static constexpr int FEEDER_REGISTERS = 40, MULTIPLIER_REGISTERS = 232;
     using Sums = float[BLOCKS][N / 2];
 
@@ -74,6 +74,28 @@ template <int N> struct EightProducts : StageReader {
     }
 
     // Half a chunk of columns shares a scale. The factors are worked out while the tensor cores run.
+    template <int TYPES, bool IS_SCALED, int COLUMN, int PART>
+    __device__ __forceinline__ void add_part(float (&sums)[N / 2], const ByteSteps &ring, float2 rows,
+                                             const float2 (&runs)[CHUNKS]) const {
+        uint32_t part[PART / 2];
+        start_step<TYPES>(part, ring.left(at), ring.right(at, COLUMN));
+        float factors[2 * PART / HOPPER_HALF_CHUNK]; // By run, then row.
+#pragma unroll
+        for (int i = 0; i < 2 * PART / HOPPER_HALF_CHUNK; i++) {
+            const float2 pair = runs[COLUMN / HOPPER_CHUNK + i / 4];
+            factors[i] = IS_SCALED ? __fmul_rn(i & 1 ? rows.y : rows.x, i & 2 ? pair.y : pair.x) : 1;
+        }
+        if (IS_SCALED) pin(factors);
+        wait_for_step(part);
+        if (COLUMN + PART == N) ring.release(at, IS_SCALED);
+#pragma unroll
+        for (int i = 0; i < PART / 2; i++) {
+            float &sum = sums[COLUMN / 2 + i];
+            sum = fmaf(step_value<TYPES>(part[i]), factors[i / HALF_VALUES * 2 + i / 2 % 2], sum);
+        }
+        pin(sums);
+    }
+
     template <int TYPES, bool IS_SCALED>
     __device__ __forceinline__ void add_step_by_runs(float (&sums)[N / 2], const ByteSteps &ring) const {
         float2 rows = {1, 1}, runs[CHUNKS];
@@ -81,26 +103,9 @@ template <int N> struct EightProducts : StageReader {
 #pragma unroll
         for (int i = 0; i < CHUNKS; i++)
             runs[i] = IS_SCALED ? ring.scales_of_columns(at, 2 * i) : float2{1, 1};
-#pragma unroll
-        for (int column = 0; column < N; column += PART) {
-            uint32_t part[PART / 2];
-            start_step<TYPES>(part, ring.left(at), ring.right(at, column));
-            float factors[2 * PART / HOPPER_HALF_CHUNK]; // By run, then row.
-#pragma unroll
-            for (int i = 0; i < 2 * PART / HOPPER_HALF_CHUNK; i++) {
-                const float2 pair = runs[column / HOPPER_CHUNK + i / 4];
-                factors[i] = IS_SCALED ? __fmul_rn(i & 1 ? rows.y : rows.x, i & 2 ? pair.y : pair.x) : 1;
-            }
-            if (IS_SCALED) pin(factors);
-            wait_for_step(part);
-            if (column + PART == N) ring.release(at, IS_SCALED);
-#pragma unroll
-            for (int i = 0; i < PART / 2; i++) {
-                float &sum = sums[column / 2 + i];
-                sum = fmaf(step_value<TYPES>(part[i]), factors[i / HALF_VALUES * 2 + i / 2 % 2], sum);
-            }
-            pin(sums);
-        }
+        add_part<TYPES, IS_SCALED, 0, FIRST_PART>(sums, ring, rows, runs);
+        if constexpr (FIRST_PART < N)
+            add_part<TYPES, IS_SCALED, FIRST_PART, N - FIRST_PART>(sums, ring, rows, runs);
     }
 
     template <int TYPES>

@@ -10,9 +10,15 @@
 enum { TILE, SHARE };
 enum { BAND_ROWS = 16 }; // Running blocks then cover a near square of D.
 
-static const setting_choice TILES[] = {{"128x256", 256}, {"128x192", 192}, {"128x160", 160},
-                                       {"128x128", 128}, {"128x64", 64},   {0}};
-static const setting_spec SETTINGS[] = {{"tile", .choices = TILES}, {"share", .choices = HOPPER_SHARES}, {0}};
+static const setting_choice TILES[] = {{"128x256", 256},
+                                       {"128x224", 224},
+                                       {"128x192", 192},
+                                       {"128x160", 160},
+                                       {"128x128", 128},
+                                       {"128x64", 64},
+                                       {0}};
+static const setting_spec SETTINGS[] = {
+    {"tile", .choices = TILES}, {"share", .choices = HOPPER_PAIR_SHARES}, {0}};
 
 typedef struct {
     hopper_feed feed;
@@ -27,9 +33,8 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
     if (plan->slices > 1 && columns > HOPPER_MAX_SIDE_SCALES) return false;
     if (p->gate && columns % HOPPER_CHUNK) return false;
     if (p->computes_scale_d && (columns >> !!p->gate) % HOPPER_COMPUTED_BLOCK) return false;
-    const hopper_side_request sides[] = {
-        {.operand = SLOT_A, .width = HOPPER_TILE_ROWS, .is_shared = shares_a},
-        {.operand = SLOT_B, .width = columns, .is_shared = shares_b}};
+    const hopper_side_request sides[] = {{.operand = SLOT_A, .width = HOPPER_TILE_ROWS, .sharing = shares_a},
+                                         {.operand = SLOT_B, .width = columns, .sharing = shares_b}};
     hopper_stages *stages = &plan->feed.stages;
     if (!hopper_plan_feed(p, sides, &plan->feed) || !hopper_plan_scales(p, sides, stages)) return false;
 
@@ -44,7 +49,7 @@ static bool make_plan(const problem *p, const device_model *model, const int64_t
                                    .steps = (uint32_t)hopper_steps(p),
                                    .slices = 1,
                                    .band_rows = BAND_ROWS >> shares_b};
-    plan->blocks = (int)smaller((int64_t)items, model->processors >> stages->paired) << stages->paired;
+    plan->blocks = (int)smaller((int64_t)items, model->processors >> stages->sharing) << stages->sharing;
     return plan->blocks > 0;
 }
 
@@ -53,7 +58,7 @@ static bool estimate_tile(const problem *p, const device_model *model, const int
     (void)memo;
     tile_plan plan;
     if (!make_plan(p, model, values, &plan)) return false;
-    double tiles = (double)hopper_tile_count(&plan.tiling) * (1 + plan.feed.stages.paired);
+    double tiles = (double)hopper_tile_count(&plan.tiling) * (1 + plan.feed.stages.sharing);
     *e = hopper_eight_tile_estimate(p, model, &plan.feed, (int)values[TILE], tiles);
     return true;
 }
@@ -92,15 +97,15 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     return hopper_eight_load(q, &module, name, o, state);
 }
 
-// Returns the size of all. The widest tile trades a stage for stores that go on during the next tile.
+// Returns the size of all. The widest tiles trade a stage for stores that go on during the next tile.
 static uint32_t share_out_memory(const problem *p, hopper_tile_params *params, hopper_eight *eight) {
     enum { FEWEST_STAGES = 3 };
     int each = (int)hopper_bytes_for_each_stage(&params->stages), kept = (int)hopper_kept_scale_bytes(p);
     int room = (HOPPER_MAX_SHARED_BYTES - HOPPER_TILE_FIXED_BYTES - kept - FEWEST_STAGES * each) /
                HOPPER_FINISHING_WARPS;
     hopper_staging *staging = &params->output.staging;
-    if (params->stages.width == HOPPER_WIDEST && staging->store == HOPPER_STORE_ALIGNED)
-        *staging = hopper_staging_of(&params->output, (hopper_staged_tile){.width = HOPPER_WIDEST},
+    if (params->stages.width > HOPPER_DOUBLED_WIDTH && staging->store == HOPPER_STORE_ALIGNED)
+        *staging = hopper_staging_of(&params->output, (hopper_staged_tile){.width = params->stages.width},
                                      room & -HOPPER_SWIZZLE_BYTES);
     int own = HOPPER_TILE_FIXED_BYTES + HOPPER_FINISHING_WARPS * staging->bytes;
     eight->kept_scales_offset = kept ? (uint32_t)own : 0;
@@ -125,8 +130,8 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
                 hopper_eight_of(core, HOPPER_LEFT)};
     uint32_t shared_bytes = share_out_memory(core, &params.tile, &params.eight);
     TRY(hopper_map_output(core, &params.tile.output, &maps));
-    hopper_geometry size = {(unsigned)plan.blocks,        1, 1, HOPPER_TILE_THREADS, shared_bytes,
-                            1U << plan.feed.stages.paired};
+    hopper_geometry size = {(unsigned)plan.blocks,         1, 1, HOPPER_TILE_THREADS, shared_bytes,
+                            1U << plan.feed.stages.sharing};
     return hopper_launch(q, kernels->matmul, size, (void *[]){&params, &maps});
 }
 

@@ -11,6 +11,7 @@
     }
 
 HOPPER_EIGHT_KERNEL(weft_hopper_8_256, EightProducts<256>, true)
+HOPPER_EIGHT_KERNEL(weft_hopper_8_224, EightProducts<224>, true)
 HOPPER_EIGHT_KERNEL(weft_hopper_8_192, EightProducts<192>, false)
 HOPPER_EIGHT_KERNEL(weft_hopper_8_160, EightProducts<160>, false)
 HOPPER_EIGHT_KERNEL(weft_hopper_8_128, EightProducts<128>, false)

@@ -1,5 +1,7 @@
 #include "cuda/hopper/f32_cut.h"
 
+#include "cuda/hopper/launch.h"
+
 const hopper_f32_kernel *hopper_f32_kernels(const problem *p) {
 #define ENTRY(name, columns, presplit, kind) {#name, columns, presplit, kind},
     static const hopper_f32_kernel OF_F32[] = {HOPPER_F32_FAST_KERNELS(ENTRY) HOPPER_F32_KERNELS(ENTRY)
@@ -87,15 +89,9 @@ hopper_f32_cut hopper_f32_cut_of(const problem *p, const hopper_f32_choice *choi
     return cut;
 }
 
-// A cluster must lie within one group of up to 18 SMs, so larger ones leave some of the 132 unused.
-int64_t hopper_f32_clusters_at_once(const device_model *model, int slices) {
-    static const int OF_132_SMS[HOPPER_F32_MAX_CLUSTER + 1] = {0, 132, 66, 39, 30, 22, 17, 15, 15};
-    return larger(OF_132_SMS[slices] * model->all_processors / 132, 1);
-}
-
 int hopper_f32_largest_cluster(const device_model *model, int64_t clusters, int64_t useful) {
     int blocks = (int)smaller(useful, HOPPER_F32_MAX_CLUSTER);
-    while (blocks > 1 && hopper_f32_clusters_at_once(model, blocks) < clusters)
+    while (blocks > 1 && hopper_clusters_at_once(model, blocks) < clusters)
         blocks--;
     return (int)larger(blocks, 1);
 }

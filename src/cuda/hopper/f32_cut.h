@@ -41,8 +41,6 @@ uint64_t hopper_f32_strip_bytes(const problem *p, const hopper_f32_choice *choic
                                 const hopper_tiling *tiling);
 hopper_f32_cut hopper_f32_cut_of(const problem *p, const hopper_f32_choice *choice, int processors,
                                  uint64_t scratch_limit);
-// The tiles that can be cut into this many slices, with all their clusters running at once.
-int64_t hopper_f32_clusters_at_once(const device_model *model, int slices);
 // The most blocks, up to `useful`, that each of this many clusters can have and still run at once. At
 // least 1.
 int hopper_f32_largest_cluster(const device_model *model, int64_t clusters, int64_t useful);

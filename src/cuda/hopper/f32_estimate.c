@@ -1,6 +1,8 @@
 // The constants are microseconds, fitted to timings of sizes from 128 to 16384 on an H100 SXM.
 #include "cuda/hopper/f32_estimate.h"
 
+#include "cuda/hopper/launch.h"
+
 typedef enum { SPLIT_IN_KERNEL, SPLIT_AHEAD, SPLIT_FAST, SPLIT_KINDS } split_kind;
 
 // One step, for f32 and for c32, by the tile's width in units of 32.
@@ -67,9 +69,9 @@ estimate hopper_f32_estimate(const hopper_f32_costs *costs, const hopper_f32_cho
     int64_t slices = (int64_t)tiling->sliced_tiles * tiling->slices;
     bool in_cluster = slices && tiling->sum == HOPPER_SUM_IN_CLUSTER;
     double whole_waves = (double)divide_up(whole_tiles, model->processors);
-    double sliced_waves = (double)(in_cluster ? divide_up(tiling->sliced_tiles,
-                                                          hopper_f32_clusters_at_once(model, choice->slices))
-                                              : divide_up(slices, model->processors));
+    double sliced_waves =
+        (double)(in_cluster ? divide_up(tiling->sliced_tiles, hopper_clusters_at_once(model, choice->slices))
+                            : divide_up(slices, model->processors));
     double waves = whole_waves + sliced_waves, width = choice->tile_columns / 128.0,
            panels = (double)cut->panels;
     double busy = (double)smaller(whole_tiles + slices, model->processors) / model->all_processors;

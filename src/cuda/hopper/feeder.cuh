@@ -25,13 +25,16 @@ struct Series {
     uint64_t cache_policy;
     uint32_t receivers; // 0 unless the side is shared.
 
-    __device__ Series(const Stages &stages, const hopper_maps &all, int warp, Corner corner)
+    __device__ Series(const Stages &stages, const hopper_maps &all, int warp, Corner corner, bool may_share)
         : maps(all.sides) {
         const int which = warp / 2, terms = stages.layout.step_terms;
         const hopper_side &side = stages.layout.sides[which];
-        const int own = side.is_shared ? blockIdx.x % 2 : warp & (side.series - 1) & 1;
+        const int rank = sharing_rank(stages.layout), sharing = may_share ? side.sharing : 0;
+        const int own = sharing ? place_among_sharers(side, rank) : warp & (side.series - 1) & 1;
         const int start = (which ? corner.tiles[HOPPER_RIGHT] : corner.tiles[HOPPER_LEFT]) * side.tile_stride;
-        const int across = start + side.first_boxes[own].across, inside = side.extent - across;
+        int across = start + side.first_boxes[own].across;
+        if (may_share && side.trimmed_run && across >= side.extent) across = side.stand_in;
+        const int inside = side.extent - across;
         const bool is_short = side.trimmed_run == 1 && inside * (int64_t)HOPPER_LINE_BYTES < side.box_bytes;
         map = last_map = is_short ? HOPPER_SIDES + which : which;
         first[0] = side.k_major ? side.first_boxes[own].along_k : across;
@@ -43,12 +46,15 @@ struct Series {
         step_x = side.k_major ? terms : 0;
         step_y = terms - step_x;
         boxes = is_taken(stages, warp) ? side.boxes : 0;
-        bytes = side.boxes * side.box_bytes << side.is_shared;
+        bytes = side.boxes * side.box_bytes << sharing;
         if (side.trimmed_run) {
-            boxes =
-                max(0, min(boxes, ((inside + terms - 1) << stages.layout.value_shift) / HOPPER_LINE_BYTES));
-            const int lines = (side.extent - start + side.trimmed_run - 1) & -side.trimmed_run;
-            bytes = max(0, min(lines, side.lines)) * HOPPER_LINE_BYTES;
+            boxes = min(boxes, ((inside + terms - 1) << stages.layout.value_shift) / HOPPER_LINE_BYTES);
+            int lines = (inside + side.trimmed_run - 1) & -side.trimmed_run;
+            if (may_share && side.k_major)
+                lines = side.extent - start >= side.lines ? side.lines
+                        : start < side.extent             ? side.edge_lines[1]
+                                                          : side.edge_lines[0];
+            bytes = min(lines, side.lines) * HOPPER_LINE_BYTES;
             if (side.narrowed_bytes && boxes && lines <= side.lines) {
                 last_map = HOPPER_SIDES + which;
                 bytes -= side.narrowed_bytes;
@@ -57,7 +63,7 @@ struct Series {
         to = shared_address(stages.side_at({}, which)) + own * side.box_bytes;
         box_pitch = side.series * side.box_bytes;
         cache_policy = side.cache_policy;
-        receivers = side.is_shared ? 3 << Stages::first_of_pair() : 0;
+        receivers = sharing ? side.sharers << (rank ^ own << side.rank_shift) : 0;
         left_out = side.alternates ? ~warp & 1 : -1;
     }
 
@@ -68,15 +74,15 @@ struct Series {
         return maps + (box + 1 < boxes ? map : last_map);
     }
 
-    // Brings little more than the first `lines` of a ragged side.
+    // Brings little more than the first `lines` of a ragged side, which two blocks at most share.
     __device__ void shorten(const hopper_side &side, int which, int lines) {
-        const int whole = side.lines >> side.is_shared, own = side.is_shared & blockIdx.x;
+        const int whole = side.lines >> side.sharing, own = side.sharing & blockIdx.x;
         const auto brought_by = [&](int series) {
             const int wanted =
                 max(0, lines - series * whole + HOPPER_SHORT_BOX_LINES - 1) & -HOPPER_SHORT_BOX_LINES;
             return wanted > HOPPER_MAX_SHORT_BOXES * HOPPER_SHORT_BOX_LINES ? whole : min(wanted, whole);
         };
-        bytes = (brought_by(0) + (side.is_shared ? brought_by(1) : 0)) * HOPPER_LINE_BYTES;
+        bytes = (brought_by(0) + (side.sharing ? brought_by(1) : 0)) * HOPPER_LINE_BYTES;
         if (brought_by(own) == whole || !boxes) return;
         map = last_map = HOPPER_SIDES + which;
         boxes = brought_by(own) / HOPPER_SHORT_BOX_LINES;
@@ -86,7 +92,7 @@ struct Series {
 
     __device__ static bool is_taken(const Stages &stages, int warp) {
         const hopper_side &side = stages.layout.sides[warp / 2];
-        return warp % 2 < side.series - side.is_shared + side.alternates;
+        return warp % 2 < side.own_series + side.alternates;
     }
 
     // L2 is coherent, so this is safe while an earlier kernel may still write the operand.
@@ -209,6 +215,8 @@ struct Feeder {
     const Stages stages;
     const hopper_maps &maps;
     const int warp;
+    // A constant. Kernels that never share get to their first load 0.15 us sooner.
+    const bool may_share;
     StageCursor at = {};
     int ragged_lines = -1; // Of a ragged side, those that the tile needs.
 
@@ -224,7 +232,7 @@ struct Feeder {
     }
 
     __device__ Series series_at(Corner corner) const {
-        Series series(stages, maps, warp, corner);
+        Series series(stages, maps, warp, corner, may_share);
         const hopper_side &side = stages.layout.sides[warp / 2];
         if (ragged_lines >= 0 && side.is_ragged) series.shorten(side, warp / 2, ragged_lines);
         return series;
@@ -263,11 +271,11 @@ struct Feeder {
         feed<MAY_SHIFT>(series_at(corner).of_lane(0), corner, step, end, [] {});
     }
 
-    // A paired block must not exit while its partner may still arrive at its barriers, so it waits until both
+    // A block must not exit while a neighbour may still arrive at its barriers, so it waits until all
     // have emptied every stage. The cluster's barrier would need a release for that, which takes 0.6 us.
     __device__ void finish() {
         asm volatile("cp.async.wait_all;" ::: "memory");
-        if (!stages.layout.paired || !has_lines()) return;
+        if (!may_share || !stages.layout.sharing || !has_lines()) return;
 #pragma unroll 1
         for (int left = stages.layout.count; left > 0; left--, stages.advance(at))
             stages.wait_empty(at);

@@ -21,7 +21,7 @@ static const setting_choice TILES[] = {{"128x256", 256}, {"128x240", 240}, {"128
                                        {"128x192", 192}, {"128x128", 128}, {"128x64", 64},   {0}};
 static const setting_spec SETTINGS[] = {{"swap", 0, 1, NULL},
                                         {"tile", .choices = TILES},
-                                        {"share", .choices = HOPPER_SHARES},
+                                        {"share", .choices = HOPPER_PAIR_SHARES},
                                         {"counter", 0, 1, NULL},
                                         {"shift", 0, 1, NULL},
                                         {"turns", 0, 1, NULL},
@@ -94,14 +94,15 @@ static bool plan_feed(const problem *p, const device_model *model, hopper_groups
                       hopper_feed *feed) {
     if (!has_kernel(p, shape) || !hopper_most_group_tiles(p, shape.tile)) return false;
     hopper_side_request sides[HOPPER_SIDES];
-    sides[shape.is_swapped] = (hopper_side_request){.operand = SLOT_A, .is_shared = shape.shares_a};
+    sides[shape.is_swapped] = (hopper_side_request){.operand = SLOT_A, .sharing = shape.shares_a};
     sides[!shape.is_swapped] =
         (hopper_side_request){.operand = SLOT_B,
-                              .is_shared = shape.shares_b,
+                              .sharing = shape.shares_b,
                               .is_read_once = hopper_reads_weights_once(p, shape.tile)};
     sides[HOPPER_LEFT].width = HOPPER_TILE_ROWS, sides[HOPPER_RIGHT].width = shape.width;
+    sides[HOPPER_RIGHT].pairs_gates = !shape.in_turns;
     sides[HOPPER_LEFT].is_shifted = shape.is_shifted;
-    return hopper_plan_feed(p, sides, feed) && model->processors > feed->stages.paired &&
+    return hopper_plan_feed(p, sides, feed) && model->processors > feed->stages.sharing &&
            (!hopper_has_bytes(p) || hopper_plan_scales(p, sides, &feed->stages));
 }
 
@@ -132,7 +133,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
         return value % HOPPER_CHUNK == 0 ||
                (mean_rows > HOPPER_WIDEST && (value == fitted_width(p, 1) || value == fitted_width(p, 2)));
     case SHARE: return mean_rows > (value == HOPPER_SHARE_A ? WARPGROUP_ROWS : 2 * HOPPER_TILE_ROWS);
-    case SHIFT: return hopper_is_unaligned(p, SLOT_A) || runs_down_columns(&p->operands[SLOT_A]);
+    case SHIFT: return hopper_has_use_for_shift(p, SLOT_A);
     case TURNS: return mean_rows > HOPPER_TILE_ROWS;
     default: return true;
     }
@@ -161,9 +162,10 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
     (void)snprintf(name, sizeof name, "weft_hopper_groups_%d_%s%d", hopper_has_bytes(core) ? 8 : 16,
                    core->computes_scale_d ? "computing_" : "",
                    !hopper_has_bytes(core) && width > HOPPER_NARROW_WIDTH ? HOPPER_WIDEST : width);
-    if (o->settings.values[TURNS]) (void)snprintf(name, sizeof name, "weft_hopper_groups_16_turns");
-    TRY(hopper_has_bytes(core) ? hopper_eight_load(q, &bytes, name, o, state)
-                               : hopper_half_load(q, &halves, name, o, state));
+    TRY(hopper_has_bytes(core)
+            ? hopper_eight_load(q, &bytes, name, o, state)
+            : hopper_half_load(q, &halves, o->settings.values[TURNS] ? "weft_hopper_groups_16_turns" : name,
+                               o, state));
     ((hopper_half_kernels *)*state)->reset = reset;
     return WEFT_OK;
 }
@@ -218,7 +220,7 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
         TRY(hopper_launch(q, kernels->reset, (hopper_geometry){1, 1, 1, 1, 0, 1},
                           (void *[]){&params.groups.counter}));
     }
-    int paired = feed.stages.paired;
+    int paired = feed.stages.sharing;
     unsigned blocks =
         (unsigned)smaller(hopper_most_group_tiles(core, shape.tile), model->processors >> paired) << paired;
     return hopper_launch(q, kernels->matmul,

@@ -45,7 +45,7 @@ static double step_us(const problem *p, hopper_groups_shape shape, double rows, 
                       (has_bytes && shape.width == HOPPER_WIDEST) * wide_bytes_us;
     }
     double lines = a_lines / (1 + shape.shares_a) + b_lines / (1 + shape.shares_b);
-    return overlapped_us(overlapped_us(products_us, lines * line_us * fmin(1, waves)), least_us) +
+    return all_overlapped_us(products_us, lines * line_us * fmin(1, waves), least_us) +
            shape.is_shifted * shift_us;
 }
 

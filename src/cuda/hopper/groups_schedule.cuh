@@ -39,15 +39,12 @@ struct GroupSchedule {
     __device__ explicit GroupSchedule(const Params &params)
         : stages(params.stages), groups(params.groups), steps(params.schedule.steps) {}
 
-    // A barrier of the block or pair follows.
+    // The cluster's barrier follows.
     __device__ void init() const {
         if (warp_index() == GROUP_WARPS) GroupWindow{groups}.prefetch();
         if (warp_index() != 1 || lane_index()) return;
-        queue.ring.init(1, blockDim.x / WARP << stages.paired);
+        queue.ring.init(1, blockDim.x / WARP << stages.sharing);
         ptx::fence_mbarrier_init(ptx::sem_release, ptx::scope_cluster);
-    }
-    __device__ static void start() {
-        follow_previous_kernel();
     }
 
     // The shuffles tell the compiler that all lanes have the same.
@@ -68,7 +65,7 @@ struct GroupSchedule {
 
     // The blocks of a pair differ in the side that they don't share.
     __device__ void put_for_pair(GroupTile tile, int rank) const {
-        if (stages.sides[stages.is_swapped].is_shared) {
+        if (stages.sides[stages.is_swapped].sharing) {
             tile.column = 2 * tile.column + rank;
         } else {
             const int of_first =
@@ -86,7 +83,7 @@ struct GroupSchedule {
 
     __device__ void put(GroupTile tile) const {
         queue.ring.wait_empty(at);
-        if (stages.paired) {
+        if (stages.sharing) {
             if (lane_index() < 2) put_for_pair(tile, lane_index());
         } else if (lane_index() == 0) {
             queue.tiles[at.slot] = {tile.group, tile.row, tile.row + tile.rows, tile.column};
@@ -107,10 +104,10 @@ struct GroupSchedule {
     // The counter is asked only once a tile's loads are all under way, by a warp that makes some. Without it,
     // a warp that makes none works ahead.
     template <class Products, class Params> __device__ void feed(Feeder &feeder, const Params &params) {
-        const bool deals = feeder.warp == (groups.counter ? 0 : 1) && !(blockIdx.x & stages.paired);
+        const bool deals = feeder.warp == (groups.counter ? 0 : 1) && !sharing_rank(stages);
         GroupDealer dealer{groups};
-        start();
-        if (deals) dealer.start(blockIdx.x >> stages.paired, gridDim.x >> stages.paired);
+        start_work();
+        if (deals) dealer.start(blockIdx.x >> stages.sharing, gridDim.x >> stages.sharing);
 #pragma unroll 1
         for (;;) {
             if (deals) put(dealer.current());
@@ -121,7 +118,7 @@ struct GroupSchedule {
             if (deals) dealer.advance();
         }
         feeder.finish();
-        if (deals && stages.paired) outlast_partner();
+        if (deals && stages.sharing) outlast_partner();
     }
 };
 

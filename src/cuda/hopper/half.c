@@ -6,8 +6,11 @@
 // fits have the planner stage A, B or both, which it can do in panels. Bit 1 << slot of the fit says which.
 const char *const HOPPER_HALF_FITS[] = {"least", "aligned-a", "aligned-b", "aligned", NULL};
 
-const setting_choice HOPPER_SHARES[] = {
-    {"none", HOPPER_SHARE_NONE}, {"a", HOPPER_SHARE_A}, {"b", HOPPER_SHARE_B}, {0}};
+enum { A = HOPPER_SHARE_A, B = HOPPER_SHARE_B };
+const setting_choice HOPPER_PAIR_SHARES[] = {{"none", 0}, {"a", A}, {"b", B}, {0}};
+const setting_choice HOPPER_SHARES[] = {{"none", 0},        {"a", A},           {"b", B},
+                                        {"ab", A + B},      {"a4", 2 * A},      {"b4", 2 * B},
+                                        {"a4b", 2 * A + B}, {"ab4", A + 2 * B}, {0}};
 
 enum { VALUE_BYTES = 2, PIECE_VALUES = HOPPER_PIECE_BYTES / VALUE_BYTES };
 
@@ -37,6 +40,15 @@ static bool fuses_epilogue(const problem *p) {
     return !hopper_gates_in_halves(p) || p->n / 2 % PIECE_VALUES == 0;
 }
 
+// Only an invariant problem has no other solver to turn to.
+const char *hopper_why_not_staged(const problem *p, slot which) {
+    const double small_bytes = 4 << 20;
+    double bytes = hopper_value_bytes(p) * (double)(which == SLOT_A ? p->m : p->n) * (double)p->k;
+    return !p->invariant && bytes < small_bytes
+               ? "this fit would stage a small operand, which the kernel packs faster"
+               : NULL;
+}
+
 const char *hopper_half_needs(const problem *p, const device_model *model, int fit, needs *n) {
     // Places are 32-bit numbers, and the copy engine's strides are below 2^40 bytes.
     *n = (needs){
@@ -47,11 +59,14 @@ const char *hopper_half_needs(const problem *p, const device_model *model, int f
                                             .alignment = fit >> which & 1 ? HOPPER_PIECE_BYTES : 0,
                                             .no_broadcast = true};
     }
-    for (slot which = SLOT_A; which <= SLOT_B; which++)
-        if (fit >> which & 1 && operand_alignment(&p->operands[which]) >= HOPPER_PIECE_BYTES &&
-            !why_not(p, model))
+    const char *declined = why_not(p, model);
+    for (slot which = SLOT_A; which <= SLOT_B && !declined; which++) {
+        if (!(fit >> which & 1)) continue;
+        if (operand_alignment(&p->operands[which]) >= HOPPER_PIECE_BYTES)
             return "this fit would stage an operand that is aligned already";
-    return why_not(p, model);
+        if (!p->groups) declined = hopper_why_not_staged(p, which);
+    }
+    return declined;
 }
 
 bool hopper_half_is_invariant(const problem *p, const device_model *model) {

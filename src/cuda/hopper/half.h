@@ -12,10 +12,16 @@ enum { HOPPER_MAX_SLICES = 8 }; // The largest cluster that every card has.
 
 extern const char *const HOPPER_HALF_FITS[];
 
-// The values of the setting `share`: the operand that two blocks load once between them.
-enum { HOPPER_SHARE_NONE, HOPPER_SHARE_A, HOPPER_SHARE_B };
-extern const setting_choice HOPPER_SHARES[];
+// A value of the setting `share` has one of these for each doubling of the blocks that load that operand once
+// between them.
+enum { HOPPER_SHARE_NONE, HOPPER_SHARE_A, HOPPER_SHARE_B = 4 };
+extern const setting_choice HOPPER_PAIR_SHARES[], HOPPER_SHARES[];
 
+static inline int hopper_sharing(int64_t share, slot which) {
+    return (int)(which == SLOT_A ? share % HOPPER_SHARE_B : share / HOPPER_SHARE_B);
+}
+
+const char *hopper_why_not_staged(const problem *p, slot which);
 const char *hopper_half_needs(const problem *p, const device_model *model, int fit, needs *n);
 bool hopper_half_is_invariant(const problem *p, const device_model *model);
 // The slices into which both kernels cut the sums of an invariant problem.

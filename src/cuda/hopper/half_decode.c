@@ -57,8 +57,8 @@ static bool plan_feed(const problem *p, const int64_t *values, search_memo *memo
     bool shifts = values[SHIFT];
     if (memo->rows == rows && memo->columns == columns && memo->shifts == shifts) return memo->has_feed;
     memo->rows = rows, memo->columns = columns, memo->shifts = shifts;
-    const hopper_side_request sides[] = {{SLOT_B, columns, false, p->m <= rows, shifts, 0},
-                                         {SLOT_A, rows, false, false, false, 0}};
+    const hopper_side_request sides[] = {{SLOT_B, columns, 0, p->m <= rows, shifts, true, 0},
+                                         {SLOT_A, rows, 0, false, false, false, 0}};
     memo->has_feed = hopper_plan_feed(p, sides, &memo->feed) &&
                      (!hopper_has_bytes(p) || hopper_plan_scales(p, sides, &memo->feed.stages));
     return memo->has_feed;
@@ -138,7 +138,7 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
         return value == 1 || (value != 5 && value != 7 && blocks_for(p, values) <= 3 * model->processors);
     case RESIDENT:
         return value == 2 || values[ROWS] >= 64 || hopper_leaves_room(blocks_for(p, values), model);
-    case SHIFT: return !value || hopper_is_unaligned(p, SLOT_B);
+    case SHIFT: return !value || hopper_has_use_for_shift(p, SLOT_B);
     default: return true;
     }
 }

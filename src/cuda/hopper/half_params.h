@@ -74,7 +74,7 @@ typedef struct {
 
 typedef struct {
     hopper_stages stages;
-    hopper_schedule schedule; // With paired blocks, its tiles are pairs.
+    hopper_schedule schedule; // Where blocks share sides, its tiles are their clusters'.
     int32_t slice_steps;      // The tensor cores sum this many steps, and then start anew.
     uint64_t partials;        // The sums of the slices that go to scratch (dense_schedule.cuh).
     int32_t patch_warps;      // That share a patch when those are added up: 1, 2 or 8.

@@ -29,28 +29,45 @@ struct HalfProducts : Multiplier<TURNS ? 2 : 1, N, GRAIN, LEAST, SHIFTS> {
     }
 
     // Slices are added in order, as the decode kernel adds those of its cluster.
-    __device__ __forceinline__ void multiply_in_slices(Sums &sums, const Item &item) {
+    __device__ __forceinline__ void multiply_in_slices(Sums &sums, int steps, int width) {
 #pragma unroll
         for (float &sum : sums[0])
             sum = -0.0f;
 #pragma unroll 1
-        for (int left = item.steps; left > 0; left -= slice_steps) {
+        for (int left = steps; left > 0; left -= slice_steps) {
             Sums slice = {};
             Base::multiply(
-                slice, min(left, slice_steps), [] {}, item.width);
+                slice, min(left, slice_steps), [] {}, width);
 #pragma unroll
             for (int i = 0; i < N / 2; i++)
                 sums[0][i] += slice[0][i];
         }
     }
 
+    // A lane has a sum for every other column. In turns, no registers are left for this.
+    __device__ static void pair_gates(Sums &sums) {
+#pragma unroll
+        for (auto &block : sums)
+#pragma unroll
+            for (int i = 0; i < N / (2 * HOPPER_CHUNK) * HOPPER_CHUNK; i++) {
+                const int other = place_of_long_gate(2 * i) / 2;
+                if (other <= i) continue;
+                const float own = block[i];
+                block[i] = block[other], block[other] = own;
+            }
+    }
+
     template <class Started>
     __device__ __forceinline__ void multiply(Sums &sums, const Item &item, Started started) {
+        constexpr int PAIR = 2 * HOPPER_CHUNK;
+        const bool has_long_gates = !TURNS && N >= PAIR && Base::stages.layout.has_long_gates;
+        const int width = has_long_gates ? (item.width + PAIR - 1) & -PAIR : item.width;
         Base::enter_matrix(item.corner);
         if constexpr (SLICES)
-            multiply_in_slices(sums, item);
+            multiply_in_slices(sums, item.steps, width);
         else
-            Base::multiply(sums, item.steps, started, item.width);
+            Base::multiply(sums, item.steps, started, width);
+        if (has_long_gates) pair_gates(sums);
     }
 
     // The assembly keeps each chunk's multiplications in that chunk's branch.

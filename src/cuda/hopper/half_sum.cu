@@ -19,8 +19,8 @@ struct SliceAdder {
     const hopper_stages &stages = params.stages;
     const hopper_half_output &output = params.output;
     const DenseSchedule schedule{params};
-    const Item item = schedule.item_at(params.schedule.whole_tiles + (blockIdx.x >> stages.paired),
-                                       blockIdx.x &stages.paired);
+    const Item item =
+        schedule.item_at(params.schedule.whole_tiles + (blockIdx.x >> stages.sharing), sharing_rank(stages));
     const int shift = __ffs(params.patch_warps) - 1, part = warp_index() & (params.patch_warps - 1);
     const int in_block = warp_index() >> shift,
               patch = (blockIdx.y * HOPPER_FINISHING_WARPS >> shift) + in_block;

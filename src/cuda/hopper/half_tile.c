@@ -34,7 +34,7 @@ static weft_status prepare(const queue *q, const problem *core, offer *o, void *
 
 static weft_status add_up_slices(const queue *q, CUfunction kernel, hopper_tile_params *params) {
     const hopper_stages *stages = &params->stages;
-    int64_t tiles = params->schedule.sliced_tiles.value << stages->paired;
+    int64_t tiles = params->schedule.sliced_tiles.value << stages->sharing;
     int64_t patches = stages->is_swapped ? 2 * stages->width / HOPPER_PATCH_ROWS
                                          : HOPPER_FINISHING_WARPS * divide_up(stages->width, HOPPER_CHUNK);
     int64_t warps = 2 * (int64_t)HOPPER_FINISHING_WARPS * q->device->model.processors; // That run at once.
@@ -71,8 +71,8 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
     params.schedule.long_slices = 0;
     params.output.staging = cut.staging;
     TRY(hopper_map_output(core, &params.output, &maps));
-    unsigned blocks = (unsigned)smaller(params.schedule.items, cut.takers) << cut.is_paired;
-    hopper_geometry size = {blocks, 1, 1, HOPPER_TILE_THREADS, shared_bytes, 1U << cut.is_paired};
+    unsigned blocks = (unsigned)smaller(params.schedule.items, cut.takers) << cut.sharing;
+    hopper_geometry size = {blocks, 1, 1, HOPPER_TILE_THREADS, shared_bytes, 1U << cut.sharing};
     TRY(hopper_launch(q, kernels->matmul, size, (void *[]){&params, &maps}));
     params.output.staging = facts.output.staging;
     return cut.partial_bytes ? add_up_slices(q, kernels->sum, &params) : WEFT_OK;

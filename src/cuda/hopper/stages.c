@@ -45,11 +45,6 @@ static hopper_side locate_side(const problem *p, slot which) {
                          .k_major = k_major};
 }
 
-bool hopper_is_unaligned(const problem *p, slot which) {
-    hopper_side side = locate_side(p, which);
-    return !is_aligned(&side);
-}
-
 bool hopper_has_use_for_shift(const problem *p, slot which) {
     hopper_side side = locate_side(p, which);
     return !is_aligned(&side) || (p->groups && which == SLOT_A && !side.k_major);
@@ -78,7 +73,8 @@ hopper_input hopper_input_of(const problem *p, slot which) {
 }
 
 // The PTX manual's "matrix descriptor", for lines that are swizzled over all their bytes.
-static void describe_to_wgmma(const problem *p, hopper_side *side, uint32_t line_bytes) {
+static void describe_to_wgmma(const problem *p, hopper_side *side) {
+    uint32_t line_bytes = (uint32_t)side->box_line_bytes;
     uint32_t across_bytes = (uint32_t)hopper_step_terms(p) * line_bytes;
     uint32_t to_next_block = side->k_major ? HOPPER_PIECE_BYTES : across_bytes;
     uint32_t swizzle = line_bytes == HOPPER_LINE_BYTES ? 1 : 2;
@@ -88,28 +84,69 @@ static void describe_to_wgmma(const problem *p, hopper_side *side, uint32_t line
         (side->k_major ? HOPPER_LINE_BYTES : across_bytes) / STEP_PRODUCTS / HOPPER_PIECE_BYTES;
 }
 
-// One series brings the gates of each chunk, and the other their partners.
-static void box_gates(const problem *p, hopper_side *side, int width) {
+// A series brings the gates of chunks, and the next their partners.
+static bool box_gates(const problem *p, hopper_side *side, int width) {
     int32_t offsets[2];
     hopper_half_offsets(p, offsets);
     side->tile_stride = width / 2;
-    side->series = 2;
-    side->boxes = width / HOPPER_CHUNK;
-    side->box_stride = HOPPER_HALF_CHUNK;
+    side->series = (int32_t)larger(2, 1 << side->sharing);
+    side->box_stride = side->series / 2 * HOPPER_HALF_CHUNK;
+    side->boxes = side->tile_stride / side->box_stride;
     side->box_bytes = HOPPER_HALF_CHUNK * HOPPER_LINE_BYTES;
-    side->first_boxes[0].across = offsets[0];
-    side->first_boxes[1].across = offsets[1];
-    if (!side->k_major) describe_to_wgmma(p, side, HOPPER_HALF_CHUNK * sizeof(uint16_t));
+    for (int i = 0; i < side->series; i++)
+        side->first_boxes[i].across = offsets[i % 2] + i / 2 * HOPPER_HALF_CHUNK;
+    if (!side->k_major) side->box_line_bytes = HOPPER_HALF_CHUNK * sizeof(uint16_t);
+    return side->tile_stride % side->box_stride == 0;
+}
+
+// Gates across k come faster in whole lines. Four sharers then each bring half of a step's.
+static void box_long_gates(const problem *p, hopper_side *side, int width) {
+    int32_t offsets[2];
+    hopper_half_offsets(p, offsets);
+    int parts = side->sharing > 1 ? 2 : 1, terms = HOPPER_HALF_STEP / parts;
+    side->tile_stride = width / 2;
+    side->series = 2 * parts;
+    side->box_stride = HOPPER_CHUNK;
+    side->boxes = side->tile_stride / side->box_stride;
+    side->box_bytes = terms * HOPPER_LINE_BYTES;
+    for (int i = 0; i < side->series; i++)
+        side->first_boxes[i] = (hopper_box){offsets[i / parts], i % parts * terms};
 }
 
 static void box_lines(hopper_side *side, int lines, int terms) {
     side->lines = lines;
     side->trimmed_run = side->is_ragged ? 0 : side->k_major ? 1 : terms;
-    side->series = 1 + side->is_shared;
+    side->series = 1 << side->sharing;
     side->boxes = side->k_major ? 1 : lines / terms;
     side->box_stride = terms;
-    side->box_bytes = (side->k_major ? lines : terms) * HOPPER_LINE_BYTES >> side->is_shared;
-    side->first_boxes[1] = side->k_major ? (hopper_box){lines / 2, 0} : (hopper_box){0, terms / 2};
+    side->box_bytes = (side->k_major ? lines : terms) * HOPPER_LINE_BYTES >> side->sharing;
+    for (int i = 1; i < side->series; i++)
+        side->first_boxes[i] = side->k_major ? (hopper_box){i * lines >> side->sharing, 0}
+                                             : (hopper_box){0, i * terms >> side->sharing};
+}
+
+// The low bits of a block's rank give its place among those that share the left side.
+static void share_sides(hopper_stages *stages) {
+    for (hopper_side *side = stages->sides; side < stages->sides + HOPPER_SIDES; side++) {
+        side->rank_shift = stages->sharing;
+        for (int i = 0; side->sharing && i < side->series; i++)
+            side->sharers |= 1U << (i << side->rank_shift);
+        stages->sharing += side->sharing;
+        stages->neighbours += (1 << side->sharing) - 1;
+    }
+}
+
+// A block that got nothing from a neighbour could run a lap ahead of it, and mark that one's stage empty in
+// the place of a third. So where some blocks of a cluster are no neighbours, a series with nothing to bring
+// repeats the side's last box.
+static void trim_edges(const hopper_stages *stages, hopper_side *side) {
+    bool repeats = stages->neighbours + 1 < 1 << stages->sharing;
+    int box_extent = side->k_major ? side->box_bytes / HOPPER_LINE_BYTES : stages->step_terms;
+    int in_last_tile = (side->extent - 1) % side->lines + 1;
+    side->stand_in = repeats ? (side->extent - 1) / box_extent * box_extent : side->extent;
+    side->edge_lines[0] = side->series * (side->extent - side->stand_in);
+    side->edge_lines[1] =
+        in_last_tile + (side->lines - in_last_tile) / box_extent * (side->extent - side->stand_in);
 }
 
 // A box whose lines are narrower keeps their pitch in shared memory. It must be the last of any tile that
@@ -149,32 +186,39 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
         side->is_ragged = p->groups && request->operand == SLOT_A;
         side->tile_stride = side->is_ragged ? 1 : request->width - request->overlap;
         side->offset = stages->stage_bytes;
-        side->is_shared = request->is_shared;
+        side->sharing = request->sharing;
+        side->box_line_bytes = HOPPER_LINE_BYTES;
         side->cache_policy = request->is_read_once ? EVICT_FIRST : EVICT_NORMALLY;
-        describe_to_wgmma(p, side, HOPPER_LINE_BYTES);
 
         bool has_gates = request->operand == SLOT_B && hopper_gates_in_halves(p);
         int lines = (int)round_up(request->width, side->k_major ? 1 : stages->step_terms);
         // The copy engine can't start just anywhere in a line.
         if (side->is_ragged && !side->k_major && !request->is_shifted) return false;
         if (request->is_shifted) {
-            if (has_gates || side->is_shared || which != HOPPER_LEFT) return false;
+            if (has_gates || side->sharing || which != HOPPER_LEFT) return false;
             stages->shifted_lines = (uint32_t)lines;
+        } else if (has_gates && hopper_takes_long_gates(side->k_major, request)) {
+            stages->has_long_gates = true;
+            box_long_gates(p, side, request->width);
         } else if (has_gates) {
-            box_gates(p, side, request->width);
+            if (!box_gates(p, side, request->width)) return false;
         } else {
             box_lines(side, lines, stages->step_terms);
             if (side->box_bytes % HOPPER_SWIZZLE_BYTES) return false;
             if (request->overlap) side->trimmed_run = 0; // A short box would suit only one tile.
-            side->alternates = stages->value_shift && !p->groups && (side->boxes > 1 || side->is_shared);
+            side->alternates = stages->value_shift && !p->groups && (side->boxes > 1 || side->sharing);
             if (stages->value_shift && side->trimmed_run > 1)
                 narrow_last_box(side, feed->packed_bytes[which]);
         }
-        stages->arrivals += (uint32_t)(side->series - side->is_shared);
-        stages->paired |= side->is_shared;
+        describe_to_wgmma(p, side);
+        side->own_series = side->series >> side->sharing;
+        stages->arrivals += (uint32_t)side->own_series;
         stages->stage_bytes += (uint32_t)lines * HOPPER_LINE_BYTES;
     }
     stages->arrivals += stages->shifted_lines;
+    share_sides(stages);
+    for (hopper_side *side = stages->sides; side < stages->sides + HOPPER_SIDES; side++)
+        if (side->trimmed_run) trim_edges(stages, side);
     return true;
 }
 
@@ -215,8 +259,7 @@ weft_status hopper_map_lines(const problem *p, const hopper_side *side, hopper_m
 
 static weft_status map_side(const problem *p, const hopper_side *side, bool is_packed, CUtensorMap *whole,
                             CUtensorMap *edge) {
-    int value_bytes = hopper_value_bytes(p),
-        pitch = side->k_major ? HOPPER_LINE_BYTES : side->box_stride * value_bytes;
+    int value_bytes = hopper_value_bytes(p), pitch = side->box_line_bytes;
     hopper_map_shape shape = {value_bytes, hopper_line_length(p, side), hopper_lines_of(p, side),
                               pitch,       side->box_bytes / pitch,     pitch};
     // A packed line ends in zeros, which are faster to read than its edge.

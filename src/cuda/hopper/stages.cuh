@@ -1,5 +1,6 @@
 // The ring of stages that a feeder warpgroup fills and multiplier warpgroups empty (stages_params.h).
-// Two neighbouring blocks of a cluster may be paired. A stage is then empty once both have emptied it.
+// The blocks of a cluster may share sides. A stage is then empty once all that share one with its block have
+// emptied it.
 #ifndef WEFT_CUDA_HOPPER_STAGES_CUH
 #define WEFT_CUDA_HOPPER_STAGES_CUH
 
@@ -14,6 +15,21 @@ constexpr int LINE_PIECES = HOPPER_LINE_BYTES / HOPPER_PIECE_BYTES;
 struct Corner {
     int tiles[HOPPER_SIDES], batch, head;
 };
+
+// The block's rank in its cluster, where sides are shared, and its place among those that share one.
+__device__ inline int sharing_rank(const hopper_stages &stages) {
+    return blockIdx.x & ((1 << stages.sharing) - 1);
+}
+
+__device__ inline int place_among_sharers(const hopper_side &side, int rank) {
+    return rank >> side.rank_shift & ((1 << side.sharing) - 1);
+}
+
+// Where the chunks have a line of a side with long gates. The second and third of each four runs trade
+// places.
+__device__ constexpr int place_of_long_gate(int line) {
+    return line & ~96 | line >> 1 & 32 | line << 1 & 64;
+}
 
 struct StageBarriers {
     uint64_t full[HOPPER_MAX_STAGES], empty[HOPPER_MAX_STAGES];
@@ -31,7 +47,8 @@ __device__ inline uint32_t in_block(uint32_t address, uint32_t rank) {
     return mapped;
 }
 
-// The cluster's barrier, for whole warps. It orders nothing but the start of barriers that were fenced.
+// The cluster's barrier, for whole warps. With no cluster it is the block's. It orders nothing but the start
+// of barriers that were fenced.
 __device__ inline void arrive_at_cluster() {
     __syncwarp();
     ptx::barrier_cluster_arrive(ptx::sem_relaxed);
@@ -39,11 +56,6 @@ __device__ inline void arrive_at_cluster() {
 
 __device__ inline void wait_for_cluster() {
     ptx::barrier_cluster_wait();
-}
-
-__device__ inline void meet_cluster() {
-    arrive_at_cluster();
-    wait_for_cluster();
 }
 
 __device__ inline void fence_for_async_reads() {
@@ -78,18 +90,16 @@ struct Stages {
     __device__ uint4 *spill_at(StageCursor at, int line) const {
         return (uint4 *)(memory + layout.spills_offset) + at.slot * layout.shifted_lines + line;
     }
-    __device__ static uint32_t first_of_pair() {
-        return __clusterRelativeBlockRank() & ~1u;
-    }
 
-    // The block's first warp calls this, and a barrier of the block or pair follows.
+    // The block's first warp calls this, and a barrier of the block or cluster follows.
     __device__ void init(int warps_that_empty) const {
         if (lane_index()) return;
         const int scale_readers = layout.scale_bytes ? warps_that_empty * WARP : 0;
 #pragma unroll 1
         for (int slot = 0; slot < layout.count; slot++) {
             ptx::mbarrier_init(&barriers().full[slot], layout.arrivals);
-            ptx::mbarrier_init(&barriers().empty[slot], (warps_that_empty << layout.paired) + scale_readers);
+            ptx::mbarrier_init(&barriers().empty[slot],
+                               warps_that_empty * (1 + layout.neighbours) + scale_readers);
         }
         ptx::fence_mbarrier_init(ptx::sem_release, ptx::scope_cluster);
     }
@@ -110,9 +120,11 @@ struct Stages {
     }
     // Where a lane tells a block that the warp has emptied the first stage, or 0 if it tells none.
     __device__ uint32_t first_empty_for_lane() const {
+        // First come those that share the left side, from the block itself on.
+        const int shift = layout.sides[HOPPER_LEFT].sharing, past_those = lane_index() + 1 - (1 << shift);
         const uint32_t rank =
-            layout.paired ? first_of_pair() + lane_index() % 2 : __clusterRelativeBlockRank();
-        return lane_index() <= layout.paired ? in_block(shared_address(barriers().empty), rank) : 0;
+            __clusterRelativeBlockRank() ^ (past_those > 0 ? past_those << shift : lane_index());
+        return lane_index() <= layout.neighbours ? in_block(shared_address(barriers().empty), rank) : 0;
     }
     // Each lane reads a stage's scales itself, and so also says itself that it is done with them.
     __device__ static void mark_scales_read(uint32_t empty) {

@@ -9,9 +9,11 @@
 typedef struct {
     slot operand; // SLOT_A or SLOT_B.
     int width;    // The tile's rows or columns.
-    bool is_shared, is_read_once;
-    bool is_shifted; // Otherwise a side that is not aligned is packed.
-    int overlap;     // What a tile has in common with the next.
+    int sharing;  // 1 << sharing blocks load it once between them.
+    bool is_read_once;
+    bool is_shifted;  // Otherwise a side that is not aligned is packed.
+    bool pairs_gates; // The kernel can pair up long gates on this side.
+    int overlap;      // What a tile has in common with the next.
 } hopper_side_request;
 
 typedef struct {
@@ -67,14 +69,17 @@ static inline bool hopper_gates_in_halves(const problem *p) {
     return p->gate == WEFT_GATE_FIRST_HALF || p->gate == WEFT_GATE_SECOND_HALF;
 }
 
+// For a side that has gates in halves.
+static inline bool hopper_takes_long_gates(bool k_major, const hopper_side_request *request) {
+    return !k_major && request->pairs_gates && request->width % (2 * HOPPER_HALF_STEP) == 0;
+}
+
 static inline uint64_t hopper_feed_scratch(const hopper_feed *feed) {
     return feed->packed_bytes[HOPPER_LEFT] + feed->packed_bytes[HOPPER_RIGHT];
 }
 
-// Whether SLOT_A or SLOT_B has lines that the copy engine can't load.
-bool hopper_is_unaligned(const problem *p, slot which);
-// Whether only a shift can read it in place. Ask this for an offer and never in a run, where a panel may be
-// better aligned than the plan's key.
+// Whether only a shift can read SLOT_A or SLOT_B in place. Ask this for an offer and never in a run, where a
+// panel may be better aligned than the plan's key.
 bool hopper_has_use_for_shift(const problem *p, slot which);
 hopper_input hopper_input_of(const problem *p, slot which);
 // All but the ring's length and place. False if the sides can't be loaded like that.

@@ -14,6 +14,7 @@ enum {
     HOPPER_PIECE_BYTES = 16, // What copies are made of and aligned to.
     HOPPER_HALF_STEP = 64,   // Terms in a step of 16-bit values.
     HOPPER_MAX_STAGES = 24,
+    HOPPER_MAX_SERIES = 4,
     HOPPER_SHORT_BOX_LINES = 16, // A ragged side's tile with few lines comes in such boxes.
     HOPPER_MAX_SHORT_BOXES = 4,
     HOPPER_BARRIER_BYTES = 512,  // At the start of shared memory.
@@ -43,15 +44,21 @@ typedef struct {
     uint32_t offset;     // In a stage.
     // How wgmma reads it: the description but for the address, and the distance to the next product.
     uint32_t description_low, description_high, terms_stride;
-    // The copy engine brings boxes, in one series or in two that alternate in the stage. Where two blocks
-    // share the side, each brings one series to both.
-    int32_t series, boxes, box_bytes, box_stride, is_shared;
-    hopper_box first_boxes[2];
+    // The copy engine brings boxes, in series that alternate in the stage. A block brings its `own_series`.
+    int32_t series, own_series, boxes, box_bytes, box_stride, box_line_bytes;
+    hopper_box first_boxes[HOPPER_MAX_SERIES];
+    // Where 1 << sharing blocks share the side, each brings one series to all. Their ranks differ in the bits
+    // from `rank_shift` on, and `sharers` has a bit for each of those that share with rank 0.
+    int32_t sharing, rank_shift;
+    uint32_t sharers;
     // A warp takes 300 cycles or more to ask for a step, so two may take the even and the odd stages.
     int32_t alternates;
     // The copy engine takes some 8 cycles for each line that leaves the operand, so what lies past the extent
     // is left out where it can be, in runs of this many lines. Those sums are never stored.
     int32_t lines, trimmed_run;
+    int32_t stand_in; // Where a trimmed series starts instead of past the extent.
+    // Along k: what all series bring of a tile past the extent, and of one that it cuts.
+    int32_t edge_lines[2];
     int32_t narrowed_bytes; // What the last box of a side across k lacks, as its lines end with the extent.
     int32_t is_ragged;      // Its tiles start and end on any row, as groups do, so a corner names a row.
     int32_t scales;         // How many of its scales come with each step (block_scales.cuh).
@@ -64,7 +71,10 @@ typedef struct {
     int32_t is_swapped;              // B is the left side, and the product is B'A'.
     int32_t width;                   // A tile's lines of the right side.
     int32_t value_shift, step_terms; // A value has 1 << value_shift bytes, and a line has a step's terms.
-    int32_t count, paired;
+    // Gates in halves and their partners alternate in runs of 64 lines, and not of 32 as chunks have them.
+    int32_t has_long_gates;
+    int32_t count;
+    int32_t sharing, neighbours; // A cluster has 1 << sharing blocks. Each shares a side with so many others.
     uint32_t offset, stage_bytes;
     uint32_t arrivals; // That fill a stage.
     // The copy engine needs aligned lines. Where the left side's are not, the feeder's threads copy the

@@ -1,6 +1,7 @@
-// A plan tries some thirty of the thousands of combinations. Pins and the tuner search them all.
+// A plan tries some thirty to a hundred of the thousands of combinations. Pins and the tuner search them all.
 #include "cuda/hopper/tile_choose.h"
 
+#include "cuda/hopper/launch.h"
 #include "cuda/hopper/offers.h"
 #include "cuda/hopper/tile_estimate.h"
 
@@ -56,7 +57,7 @@ static bool estimate_values(const problem *p, const device_model *model, const i
 static bool is_worth_trying(const problem *p, const device_model *model, const int64_t *values, int index) {
     if (index == TILE_OVERLAP) return !values[index] || cuts_sectors(p);
     if (index == TILE_SHIFT)
-        return !values[index] || hopper_is_unaligned(p, SLOT_A) || hopper_is_unaligned(p, SLOT_B);
+        return !values[index] || hopper_has_use_for_shift(p, SLOT_A) || hopper_has_use_for_shift(p, SLOT_B);
     if (index != TILE_SLICES || values[index] == 1) return true;
     if (values[TILE_TURNS] || values[TILE_OVERLAP] || values[index] > hopper_steps(p)) return false;
     hopper_tile_problem facts = {.p = p,
@@ -91,6 +92,8 @@ static void try_choice(const climb *c, choice tried, choice *best) {
     if (!cut_for_offer(&c->facts, tried.values, &cut) ||
         cut.packed_bytes + cut.partial_bytes > c->scratch_limit)
         return;
+    // One cluster too many would double the time, and it is known only for whole cards how many fit.
+    if (cut.sharing > 1 && c->facts.model->all_processors != HOPPER_WHOLE_CARD_SMS) return;
     tried.estimate = hopper_tile_estimate(&c->facts, &cut);
     if (tried.estimate.us < best->estimate.us) *best = tried;
 }
@@ -107,10 +110,9 @@ static choice changed(choice from, int index, int64_t value) {
 }
 
 // Whole, and then in slices if the last wave is not full, or in turns if there are several.
-static void try_width(const climb *c, choice tried, double tiles, choice *best) {
+static void try_width(const climb *c, choice tried, bool has_waves, choice *best) {
     enum { FEWEST_SLICED_STEPS = 12, MANY_SLICES = 10 };
     const hopper_tile_problem *facts = &c->facts;
-    bool has_waves = tiles > facts->model->processors;
     try_choice(c, tried, best);
     if (has_waves) {
         choice in_turns = changed(changed(tried, TILE_TURNS, 1), TILE_SHIFT, 0);
@@ -124,6 +126,43 @@ static void try_width(const climb *c, choice tried, double tiles, choice *best) 
     if (slices >= MANY_SLICES) try_choice(c, changed(tried, TILE_SLICES, slices / 2), best);
 }
 
+// Worth a try are whole chunks, and the narrowest tiles that take so many waves or columns.
+static void try_widths(const climb *c, choice tried, choice *best) {
+    const hopper_tile_problem *facts = &c->facts;
+    const problem *p = facts->p;
+    bool swaps = tried.values[TILE_SWAP];
+    int of_left = hopper_sharing(tried.values[TILE_SHARE], swaps ? SLOT_B : SLOT_A),
+        of_right = hopper_sharing(tried.values[TILE_SHARE], swaps ? SLOT_A : SLOT_B);
+    double takers = hopper_tile_takers(facts->model, of_left + of_right);
+    int64_t down = divide_up(swaps ? p->n : p->m, HOPPER_TILE_ROWS << of_right), extent = swaps ? p->m : p->n;
+    int grain = p->gate && !swaps                          ? HOPPER_CHUNK
+                : tried.values[TILE_SHIFT] || of_right > 1 ? HOPPER_COARSE_GRAIN
+                                                           : HOPPER_TILE_GRAIN;
+    double waves_before = 0;
+    for (int width = grain;
+         takers && width <= HOPPER_WIDEST && width << of_left < extent + (HOPPER_CHUNK << of_left);
+         width += grain) {
+        int64_t across = divide_up(extent, width << of_left);
+        double waves = ceil(facts->matrices * (double)down * (double)across / takers);
+        bool is_narrowest = width == grain || across < divide_up(extent, (width - grain) << of_left);
+        bool is_worth = width % HOPPER_CHUNK == 0 ||
+                        (is_narrowest && (across <= 3 || (waves != waves_before && waves <= 6)));
+        waves_before = waves;
+        if (!is_worth || (width < HOPPER_NARROW_WIDTH && waves > 2 && across > 1)) continue;
+        try_width(c, changed(tried, TILE_WIDTH, width), waves > 1, best);
+    }
+}
+
+// Large clusters leave a tenth of the SMs idle. They make up for that where L2 is the limit: with few, narrow
+// tiles, or with lines that start inside a cache line.
+static bool may_gain_by_clusters(const hopper_tile_problem *facts) {
+    const double few_outputs = 2.0 * facts->model->processors * HOPPER_TILE_ROWS * HOPPER_WIDEST;
+    const problem *p = facts->p;
+    return smaller(p->m, p->n) > HOPPER_TILE_ROWS &&
+           (facts->matrices * (double)p->m * (double)p->n < few_outputs || hopper_gates_in_halves(p) ||
+            smaller(facts->inputs[SLOT_A].alignment, facts->inputs[SLOT_B].alignment) < HOPPER_LINE_BYTES);
+}
+
 // The best for one side on the left: first its width, and then one setting at a time.
 static choice climb_from(const climb *c, bool swaps) {
     const hopper_tile_problem *facts = &c->facts;
@@ -133,33 +172,25 @@ static choice climb_from(const climb *c, bool swaps) {
     // Shifting slows each tile that reads a line, and packing takes one more pass.
     bool shifts = left->packed_bytes && !(swaps && hopper_gates_in_halves(p)) &&
                   (extent <= 3 * (int64_t)HOPPER_WIDEST || left->packed_bytes > c->scratch_limit / 2);
-    bool shares = down % 2 == 0 || down > 8;
+    int64_t shares_right = swaps ? HOPPER_SHARE_A : HOPPER_SHARE_B,
+            shares_left = swaps ? HOPPER_SHARE_B : HOPPER_SHARE_A;
     choice best = {.estimate.us = INFINITY};
-    choice tried = {.values = {[TILE_SHARE] = !shares ? HOPPER_SHARE_NONE
-                                              : swaps ? HOPPER_SHARE_A
-                                                      : HOPPER_SHARE_B,
+    choice tried = {.values = {[TILE_SHARE] = down % 2 == 0 || down > 8 ? shares_right : HOPPER_SHARE_NONE,
                                [TILE_SHIFT] = shifts,
                                [TILE_SWAP] = swaps,
                                [TILE_SLICES] = 1}};
-    int grain = p->gate && !swaps ? HOPPER_CHUNK : shifts ? HOPPER_COARSE_GRAIN : HOPPER_TILE_GRAIN;
-    double waves_before = 0;
-    for (int width = grain; width <= HOPPER_WIDEST && width < extent + HOPPER_CHUNK; width += grain) {
-        // Worth a try are whole chunks, and the narrowest tiles that take so many waves or columns.
-        int64_t across = divide_up(extent, width);
-        double tiles = facts->matrices * (double)down * (double)across,
-               waves = ceil(tiles / facts->model->processors);
-        bool is_narrowest = width == grain || across < divide_up(extent, width - grain);
-        bool is_worth = width % HOPPER_CHUNK == 0 ||
-                        (is_narrowest && (across <= 3 || (waves != waves_before && waves <= 6)));
-        waves_before = waves;
-        if (!is_worth || (width < HOPPER_NARROW_WIDTH && waves > 2 && across > 1)) continue;
-        try_width(c, changed(tried, TILE_WIDTH, width), tiles, &best);
+    try_widths(c, tried, &best);
+    if (!shifts && may_gain_by_clusters(facts)) {
+        try_widths(c, changed(tried, TILE_SHARE, shares_left + shares_right), &best);
+        try_widths(c, changed(tried, TILE_SHARE, 2 * shares_left), &best);
+        try_widths(c, changed(tried, TILE_SHARE, 2 * shares_right), &best);
     }
     for (int index = TILE_TURNS; index <= TILE_OVERLAP && isfinite(best.estimate.us); index++) {
         const choice from = best;
         if (index == TILE_TURNS || index == TILE_SWAP || (index == TILE_OVERLAP && !gains_by_overlap(facts)))
             continue;
-        for (int value = 0; value <= (index == TILE_SHARE ? HOPPER_SHARE_B : 1); value++) {
+        for (int i = 0; index == TILE_SHARE ? HOPPER_SHARES[i].name != NULL : i < 2; i++) {
+            int64_t value = index == TILE_SHARE ? HOPPER_SHARES[i].value : i;
             if (value == from.values[index]) continue;
             choice other = changed(from, index, value);
             if (from.values[TILE_SLICES] > 1)

@@ -1,5 +1,7 @@
 #include "cuda/hopper/tile_cut.h"
 
+#include "cuda/hopper/launch.h"
+
 enum {
     BAND_ROWS = 16, // Running blocks then cover a near square of D.
     FEWEST_SLICE_STEPS = 4,
@@ -19,6 +21,10 @@ void hopper_tile_problem_of(const problem *p, const device_model *model, hopper_
     facts->matrices = (double)p->batches * (double)p->heads;
 }
 
+int hopper_tile_takers(const device_model *model, int sharing) {
+    return (int)smaller(model->processors >> sharing, hopper_clusters_at_once(model, 1 << sharing));
+}
+
 static uint32_t parts_of_size(int64_t size, int part) {
     return ((uint32_t)size + (uint32_t)part - 1) / (uint32_t)part;
 }
@@ -26,17 +32,17 @@ static uint32_t parts_of_size(int64_t size, int part) {
 // The sides, and the tiles that cover them.
 static bool cover(const hopper_tile_problem *facts, const int64_t *values, hopper_tile_cut *cut) {
     const problem *p = facts->p;
-    bool swaps = values[TILE_SWAP],
-         shares_left = values[TILE_SHARE] == (swaps ? HOPPER_SHARE_B : HOPPER_SHARE_A);
-    bool shares_right = values[TILE_SHARE] && !shares_left;
+    bool swaps = values[TILE_SWAP];
+    int shares_left = hopper_sharing(values[TILE_SHARE], swaps ? SLOT_B : SLOT_A),
+        shares_right = hopper_sharing(values[TILE_SHARE], swaps ? SLOT_A : SLOT_B);
     int width = (int)values[TILE_WIDTH], overlap = values[TILE_OVERLAP] ? HOPPER_SECTOR_VALUES : 0;
     if (overlap && (swaps || p->gate || p->n <= width || width <= overlap)) return false;
     cut->sides[HOPPER_LEFT] = (hopper_side_request){
-        swaps ? SLOT_B : SLOT_A, HOPPER_TILE_ROWS, shares_left, false, values[TILE_SHIFT], 0};
-    cut->sides[HOPPER_RIGHT] =
-        (hopper_side_request){swaps ? SLOT_A : SLOT_B, width, shares_right, false, false, overlap};
-    cut->is_paired = values[TILE_SHARE];
-    cut->takers = facts->model->processors >> cut->is_paired;
+        swaps ? SLOT_B : SLOT_A, HOPPER_TILE_ROWS, shares_left, false, values[TILE_SHIFT], false, 0};
+    cut->sides[HOPPER_RIGHT] = (hopper_side_request){
+        swaps ? SLOT_A : SLOT_B, width, shares_right, false, false, !values[TILE_TURNS], overlap};
+    cut->sharing = shares_left + shares_right;
+    cut->takers = hopper_tile_takers(facts->model, cut->sharing);
     cut->tiling = (hopper_tiling){
         .tile_rows = parts_of_size(swaps ? p->n : p->m, HOPPER_TILE_ROWS << shares_right),
         .tile_columns = parts_of_size((swaps ? p->m : p->n) - overlap, (width - overlap) << shares_left),
@@ -77,7 +83,7 @@ static bool slice(const hopper_tile_problem *facts, int slices, hopper_tile_cut 
     cut->adds_slices = facts->invariant_slices > 1 && cut->tiling.sliced_tiles < tiles;
     cut->partial_bytes =
         (uint64_t)cut->tiling.sliced_tiles * (uint64_t)(slices * width) * HOPPER_TILE_ROWS * sizeof(float)
-        << cut->is_paired;
+        << cut->sharing;
     return !cut->adds_slices || (width <= HOPPER_DOUBLED_WIDTH && width % HOPPER_CHUNK == 0);
 }
 
@@ -107,8 +113,14 @@ bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, h
     if (!cover(facts, values, cut) || !slice(facts, (int)values[TILE_SLICES], cut)) return false;
     const hopper_input *left = &facts->inputs[cut->sides[HOPPER_LEFT].operand],
                        *right = &facts->inputs[cut->sides[HOPPER_RIGHT].operand];
-    if (shifts && (cut->sides[HOPPER_LEFT].is_shared || (swaps && hopper_gates_in_halves(facts->p))))
+    if (shifts && (cut->sides[HOPPER_LEFT].sharing || (swaps && hopper_gates_in_halves(facts->p))))
         return false;
+    // Each block that shares the right side brings whole boxes.
+    bool has_gates = !swaps && hopper_gates_in_halves(facts->p);
+    int box_lines = has_gates        ? HOPPER_HALF_CHUNK
+                    : right->k_major ? HOPPER_SWIZZLE_BYTES / HOPPER_LINE_BYTES
+                                     : 1;
+    if (width % (box_lines << cut->sides[HOPPER_RIGHT].sharing)) return false;
     if ((!shifts && !left->is_packable) || !right->is_packable) return false;
     cut->packed_bytes = (shifts ? 0 : left->packed_bytes) + right->packed_bytes;
     return share_out_memory(facts, cut);

@@ -22,15 +22,18 @@ typedef struct {
 typedef struct {
     hopper_side_request sides[HOPPER_SIDES];
     hopper_staging staging;
-    hopper_tiling tiling; // Of pairs, where blocks are paired.
-    bool in_turns, is_paired;
+    hopper_tiling tiling; // Of clusters, where blocks share sides.
+    int sharing;          // A cluster has 1 << sharing blocks.
+    bool in_turns;
     bool adds_slices; // In registers.
-    int takers;       // The blocks or pairs that fit on the card.
+    int takers;       // The blocks or clusters that fit on the card.
     int slice_steps, stages;
     uint64_t packed_bytes, partial_bytes;
 } hopper_tile_cut;
 
 void hopper_tile_problem_of(const problem *p, const device_model *model, hopper_tile_problem *facts);
+// The clusters of 1 << sharing blocks that run at once.
+int hopper_tile_takers(const device_model *model, int sharing);
 // False where the settings don't go together, or don't suit the problem.
 bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, hopper_tile_cut *cut);
 // The slices that make the most of the SMs that the last wave leaves idle.

@@ -1,9 +1,7 @@
-// The figures are microseconds, or factors, fitted by least squares to some thousand timings on an H100.
+// The figures are microseconds, or factors, fitted by least squares to some ten thousand timings on an H100.
 #include "cuda/hopper/tile_estimate.h"
 
 #include "cuda/hopper/half_estimate.h"
-
-static const double START_US = 1.5;
 
 // What follows from a cut.
 typedef struct {
@@ -16,8 +14,8 @@ typedef struct {
 
 // What a side's lines cost, counted in aligned ones. Those that cut sectors cost the most.
 static double weighted_lines(const tiles *t, int which) {
-    const double off_piece_halves = 1.86, off_piece = 1.47, off_sector = 1.19, off_half = 1.12,
-                 half_lines = 1.28, shifted = 2.44, across = 1.03;
+    const double off_piece_halves = 1.91, off_piece = 1.45, off_sector = 1.15, off_half = 1.09,
+                 half_lines = 1.22, shifted = 2.07, across = 1.02;
     const hopper_side_request *side = &t->cut->sides[which];
     const hopper_input *input = &t->facts->inputs[side->operand];
     double lines = fmin(side->width, t->extents[which]);
@@ -26,8 +24,11 @@ static double weighted_lines(const tiles *t, int which) {
     if (!input->k_major) {
         lines = across * (double)round_up((int64_t)lines, HOPPER_HALF_STEP);
         if (side->operand == SLOT_B && hopper_gates_in_halves(t->facts->p)) {
-            lines *= half_lines;
-            if (t->facts->p->n / 2 % HOPPER_SECTOR_VALUES) return lines * off_piece_halves;
+            alignment = (int)smaller(alignment, t->facts->p->n & -t->facts->p->n); // That of the second half.
+            if (!hopper_takes_long_gates(false, side)) {
+                lines *= half_lines;
+                if (alignment <= 16) return lines * off_piece_halves;
+            }
         }
     }
     return lines * (alignment <= 16   ? off_piece
@@ -38,9 +39,11 @@ static double weighted_lines(const tiles *t, int which) {
 
 // `busy` is the share of the card's SMs that work. With more, the clock falls and they share L2.
 static double step_us(const tiles *t, double busy) {
-    const double cool_us = 0.597, heat_us = 0.0552, shift_us = 0.0258;
-    const double line_us = 0.16, crowded_line_us = 0.276, shared = 0.547;
-    const double least_us = 0.141, shifted_us = 0.595, shifted_wide_us = 0.0494, round_trip_us = 1.04;
+    const double cool_us = 0.59, heat_us = 0.0464, shift_us = 0.154;
+    const double line_us = 0.182, crowded_line_us = 0.219, shared[] = {1, 0.668, 0.143};
+    // By the side's sharing: what is left of its lines' cost, and of what skewed ones add.
+    const double own_skew[] = {0.635, 0.699, 0.501}, crowded_skew[] = {2.46, 0.229, 0.0915};
+    const double least_us = 0.135, shifted_us = 0.552, shifted_wide_us = 0.0236, round_trip_us = 1.24;
     const hopper_tile_cut *cut = t->cut;
     const device_model *model = t->facts->model;
     double pace = tensor_slowness(model);
@@ -48,9 +51,11 @@ static double step_us(const tiles *t, double busy) {
     double products_us = width * used * (cool_us + heat_us * busy * busy) * pace;
     double lines = 0, crowded_lines = 0;
     for (int which = 0; which < HOPPER_SIDES; which++) {
-        double own = weighted_lines(t, which) / 256;
-        lines += own;
-        crowded_lines += own * (cut->sides[which].is_shared ? shared : 1);
+        int sharing = cut->sides[which].sharing;
+        double all = fmin(cut->sides[which].width, t->extents[which]) / 256,
+               weighted = weighted_lines(t, which) / 256;
+        lines += all + (weighted - all) * own_skew[sharing];
+        crowded_lines += all * shared[sharing] + (weighted - all) * crowded_skew[sharing];
     }
     double loop_us = t->shifts ? shifted_us + shifted_wide_us * (cut->stages < 5) : least_us;
     return closely_overlapped_us(
@@ -61,7 +66,7 @@ static double step_us(const tiles *t, double busy) {
 
 // The copy engine is slow with lines that end within their box, as those of the last step may.
 static double last_step_us(const tiles *t) {
-    const double cut_us = 0.0319, cut_sector_us = 0.0357;
+    const double cut_us = 0.0376, cut_sector_us = 0.14;
     int64_t k = t->facts->p->k;
     double lines = 0;
     for (const hopper_side_request *side = t->cut->sides; side < t->cut->sides + HOPPER_SIDES; side++) {
@@ -73,8 +78,8 @@ static double last_step_us(const tiles *t) {
 
 // Of what the activation adds to a patch.
 static double activation_us(const problem *p) {
-    const double relu_us = 0.276, silu_us = 0.41, tanh_us = 0.526, erf_us = 0.728, gated = 0.621,
-                 alternating_us = 0.155;
+    const double relu_us = 0.173, silu_us = 0.354, tanh_us = 0.372, erf_us = 0.704, gated = 0.603,
+                 alternating_us = 0.0284;
     double us = p->activation == WEFT_SILU        ? silu_us
                 : p->activation == WEFT_GELU_TANH ? tanh_us
                 : p->activation == WEFT_GELU_ERF  ? erf_us
@@ -85,9 +90,9 @@ static double activation_us(const problem *p) {
 
 // With both warpgroups at work on one tile.
 static double finish_us(const tiles *t) {
-    const double start_us = 0.363, bias_us = 0.195, c_us = 0.677, requested_c_us = 0.389, swap_us = 0.372;
-    const double box_us = 0.438, aligned_us = 0.395, shifted_us = 0.571, shifted_edges_us = 0.779;
-    const double pairs_us = 1.4, row_us = 0.621, rows_us = 0.748, row_edges_us = 0.506, run_us = 0.21;
+    const double start_us = 0.819, bias_us = 0.0556, c_us = 0.748, requested_c_us = 0.147, swap_us = 0.33;
+    const double box_us = 0.397, aligned_us = 0.392, shifted_us = 0.463, shifted_edges_us = 0.749;
+    const double pairs_us = 1.4, row_us = 0.503, rows_us = 0.706, row_edges_us = 0.445, run_us = 0.0718;
     const double patch_us[] = {[HOPPER_STORE_SINGLY] = 8 * aligned_us,
                                [HOPPER_STORE_PAIRS] = pairs_us,
                                [HOPPER_STORE_ALIGNED] = aligned_us,
@@ -109,8 +114,9 @@ static double finish_us(const tiles *t) {
 }
 
 static double memory_us(const tiles *t, double waves) {
-    const double c_reads = 2.16, skewed = 0.0314, reads = 1.07, shifted = 0.148, again = 0.019, writes = 1.36,
-                 cut_values = 45.9, off_sector = 1.29, off_sector_boxes = 0.431, cached = 0.534;
+    const double c_reads = 3.21, skewed = 0.0198, reads = 1.03, shifted = 0.115, again = 0.0474,
+                 writes = 1.31, cut_values = 86.0, off_sector = 0.607, off_sector_boxes = 0.602,
+                 cached = 0.926;
     const problem *p = t->facts->p;
     const hopper_half_output *output = &t->facts->output;
     const hopper_staging *staging = &t->cut->staging;
@@ -143,21 +149,21 @@ static double memory_us(const tiles *t, double waves) {
 
 // The slices' way through scratch, and their finish.
 static double sum_us(const hopper_tile_cut *cut, const device_model *model) {
-    const double start_us = 3.38, passes = 1.85, width_us = 0.559;
+    const double start_us = 3.93, passes = 1.36, width_us = 0.221;
     return start_us + passes * (double)cut->partial_bytes / model->bytes_per_us +
            width_us * cut->sides[HOPPER_RIGHT].width / HOPPER_WIDEST;
 }
 
 estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_tile_cut *cut) {
-    const double pair_us = 0.245, shift_start_us = 0.822, drain = 0.0918, last_finish = 1.13,
-                 slice_us = 0.292;
+    const double start_us = 0.937, late_us = 0.587, cluster_us[] = {0, 0.0342, 0.0642, 0.253},
+                 shift_start_us = 0.142, drain = 0.0919, last_finish = 0.931, slice_us = 0.292;
     // Memory has nothing to do for the last tiles' last steps, and few blocks don't keep it busy.
-    const double tail_us = 0.128, tail = 0.657, cut_tail = 17.6, sparse = 0.0638;
+    const double tail_us = 0.424, tail = 0.833, cut_tail = 4.74, sparse = 0.123;
     // Few rows across k are short lines that cut sectors, and all blocks ask L2 for the same ones.
-    const double short_lines_us = 0.311, across_start_us = 0.178;
-    const double partial_us = 4.58;
+    const double short_lines_us = 0.151, across_start_us = 0.05;
+    const double partial_us = 6.79;
     // In turns, one warpgroup finishes what two did, beside the other's products or finish.
-    const double alone = 1.43, competing = 1.89, in_turns = 1.04;
+    const double alone = 1.14, competing = 1.9, in_turns = 1.01;
     const problem *p = facts->p;
     tiles t = {facts,  cut, cut->sides[HOPPER_LEFT].operand == SLOT_B, cut->sides[HOPPER_LEFT].is_shifted,
                {0, 0}, 0};
@@ -172,10 +178,10 @@ estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_til
     double steps = waves * facts->steps + sliced_waves * cut->slice_steps;
     // What pairs and tiles cover past the edges keeps no SM busy.
     double covered = (double)cut->tiling.tile_rows * cut->tiling.tile_columns *
-                     (HOPPER_TILE_ROWS << cut->is_paired) * t.width;
+                     (HOPPER_TILE_ROWS << cut->sharing) * t.width;
     double filled =
         fmin(1, fmax(t.extents[HOPPER_LEFT], HOPPER_TILE_ROWS) * t.extents[HOPPER_RIGHT] / covered);
-    double busy = filled * (whole * facts->steps + sliced * cut->slice_steps) / steps * (1 + cut->is_paired) /
+    double busy = filled * (whole * facts->steps + sliced * cut->slice_steps) / steps * (1 << cut->sharing) /
                   facts->model->all_processors;
     double each_step_us = step_us(&t, busy), one_finish_us = finish_us(&t);
     double products_us = facts->steps * each_step_us + last_step_us(&t) +
@@ -193,8 +199,12 @@ estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_til
     double last_us = waves ? overlapped_us(one_finish_us * (cut->in_turns ? alone : last_finish),
                                            drain * last_bytes / facts->model->bytes_per_us)
                            : 0;
+    // With half of the SMs free, blocks get ready while the kernel before them runs.
+    const double roomy = 0.455, crowding = 4.55;
+    double blocks = fmin(whole + sliced, cut->takers) * (1 << cut->sharing),
+           lateness = fmin(1, crowding * fmax(0, blocks / facts->model->all_processors - roomy));
     double us =
-        START_US + cut->is_paired * pair_us + t.shifts * shift_start_us +
+        start_us + cluster_us[cut->sharing] + lateness * late_us + t.shifts * shift_start_us +
         hopper_pack_us((double)cut->packed_bytes, facts->model) +
         closely_overlapped_us(busy_us + last_us, memory_us(&t, waves) * (1 + sparse * (1 - busy)) + tail_us +
                                                      tail * last_us + cut_tail * last_step_us(&t)) +
@@ -208,5 +218,6 @@ double hopper_tile_least_us(const problem *p, const device_model *model) {
     if (p->routine != ROUTINE_MATMUL || type_bits(p->operands[SLOT_A].type) != 16) return INFINITY;
     // Slices shorten a long k, but take some microseconds themselves.
     (void)model;
-    return START_US + fmin((double)p->k / 700, 3);
+    const double start_us = 1.5;
+    return start_us + fmin((double)p->k / 700, 3);
 }

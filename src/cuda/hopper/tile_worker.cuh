@@ -1,14 +1,14 @@
 // A persistent block that takes tiles of D, with the epilogue fused.
 //
 // One warpgroup feeds the stages. The other two multiply and finish: either each takes half of every tile, or
-// they take whole tiles in turns, so that one finishes while the other multiplies. Two blocks may pair up to
-// share the loads of one side. A kernel chooses which tiles there are, and how they are multiplied:
+// they take whole tiles in turns, so that one finishes while the other multiplies. The blocks of a cluster
+// may share their loads. A kernel chooses which tiles there are, and how they are multiplied:
 //
 // Schedule(params)  Each warp has its own, and all see the same items.
-//   start()         Waits for the previous kernel.
 //   has_item()      Whether the block has another.
 //   take()          The next.
-//   feed<Products>  The life of a feeder warp. In a pair, it must outlast the other block's arrivals at
+//   feed<Products>  The life of a feeder warp. It calls start_work, and in a cluster it must outlast the
+//   other blocks' arrivals at
 //                   this one's barriers, as Feeder::finish does.
 //
 // Products(params, stages, first_block)  One warpgroup's, with its `stages`, cursor `at` and `first_empty`.
@@ -38,6 +38,12 @@ struct TileMemory {
 
 static_assert(sizeof(TileMemory) <= HOPPER_TILE_FIXED_BYTES);
 
+// Each warp calls this once, before it uses a barrier or memory. Feeders work out their first loads before.
+__device__ inline void start_work() {
+    wait_for_cluster();
+    follow_previous_kernel();
+}
+
 // A tile of D over a range of steps along k.
 struct Item {
     Corner corner;
@@ -59,7 +65,7 @@ __device__ inline Portion portion_of(const hopper_stages &stages, const hopper_h
                 item.end_row, first,       min(first + chunk_width(output), output.columns)};
     }
     const int first = corner.tiles[HOPPER_RIGHT] * stride, overlap = output.staging.overlap;
-    // A pair's second tile may lie in the overlap alone.
+    // A cluster's last tile may lie in the overlap alone.
     const int end = first + overlap < output.columns ? min(first + stride + overlap, output.columns) : first;
     return {corner.batch, corner.head, item.row + first_block * PRODUCT_ROWS, item.end_row, first, end};
 }
@@ -262,7 +268,7 @@ template <class Schedule, class Products, bool IS_STAGED> struct TileWorker {
     }
 
     __device__ __forceinline__ void run() {
-        schedule.start();
+        start_work();
         if (IN_TURNS && group) skip_item();
 #pragma unroll 1
         for (bool waits = group; schedule.has_item(); waits = true) {
@@ -306,11 +312,10 @@ __device__ __forceinline__ void take_tiles(const Params &params, const Maps &map
     if (warp_index() == 0) stages.init(Products::IN_TURNS ? GROUP_WARPS : 2 * GROUP_WARPS);
     if (warp_index() / HOPPER_SIDES == 1) prefetch_map(stages, maps, warp_index() % HOPPER_SIDES);
     if (warp_index() == GROUP_WARPS && params.output.staging.boxes) prefetch_tensor_map(&maps.output);
-    __syncthreads();
-    if (params.stages.paired) meet_cluster();
+    arrive_at_cluster();
     if (warp_index() >= 2 * GROUP_WARPS) {
         shrink_registers<Products::FEEDER_REGISTERS>();
-        Feeder feeder{{params.stages, &shared_memory<char>()}, maps, warp_index() % GROUP_WARPS};
+        Feeder feeder{{params.stages, &shared_memory<char>()}, maps, warp_index() % GROUP_WARPS, true};
         Schedule(params).template feed<Products>(feeder, params);
     } else {
         grow_registers<Products::MULTIPLIER_REGISTERS>();

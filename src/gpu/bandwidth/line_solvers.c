@@ -130,6 +130,9 @@ static void weigh_cut(const gemv_task *t, gemv_cut *cut) {
     // time.
     bool is_intricate = job->is_shifted && t->unit_elements > 4;
     cut->us -= (cut->slices > 1 || is_intricate ? 0.6 : 1.8) / (1 + t->moving_us);
+    // They also take longer to unpack than a few megabytes take to arrive.
+    if (t->is_along && t->unit_elements > 4)
+        cut->us += 0.8 * t->moving_us / (1 + t->moving_us * t->moving_us / 4);
     int64_t letters = letters_for_slice(t, cut) * cut->slices;
     cut->mails = cut->slices > 1 && t->may_mail && letters <= MOST_LETTERS;
     if (cut->mails)

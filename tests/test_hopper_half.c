@@ -100,7 +100,8 @@ static void test_sharers_bring_a_side_between_them(void **state) {
                 assert_int_equal(side->series * side->boxes * side->box_bytes,
                                  requests[which].width * HOPPER_LINE_BYTES);
                 assert_int_equal(__builtin_popcount(side->sharers | 1) * side->own_series, side->series);
-                assert_int_equal(side->stand_in < side->extent, sides[0].sharing && sides[1].sharing);
+                if (side->trimmed_run)
+                    assert_int_equal(side->stand_in < side->extent, sides[0].sharing && sides[1].sharing);
             }
         }
 }

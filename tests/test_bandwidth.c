@@ -127,6 +127,8 @@ static void groups_take_the_tensor_cores_where_those_are_no_slower(void **state)
     assert_chosen(&for_graphics, "matmul f32 8192x2048x96 groups=16", "group-product ");
     assert_chosen(&older, "matmul f64 8192x2048x2048 groups=8", "group-product ");
     assert_chosen(&h100, "matmul f64 256x1536x2048 layout=nt groups=128", "group-product");
+    // Most of these groups are empty, which each solver's estimate must know.
+    assert_chosen(&h100, "matmul f32 32x4096x1024 layout=nt groups=256", "hopper-f32");
     assert_chosen(&older, "matmul f32 256x1536x2048 layout=nt groups=128", "group-product");
 }
 

@@ -179,3 +179,8 @@ double problem_bytes(const problem *p) {
         if (has(p, which)) bytes += operand_bytes(p, which);
     return p->routine == ROUTINE_SWAP ? 2 * bytes : bytes;
 }
+
+double problem_used_groups(const problem *p) {
+    double m = (double)p->m, groups = (double)p->groups;
+    return groups * m / sqrt(m * m + groups * groups + 0.5 * m * groups);
+}

@@ -90,5 +90,7 @@ double problem_flops(const problem *p);
 // Each stored element moved once.
 double operand_bytes(const problem *p, slot which);
 double problem_bytes(const problem *p);
+// The groups that have rows, if their sizes are uneven. The others' weights are never read.
+double problem_used_groups(const problem *p);
 
 #endif

@@ -37,9 +37,14 @@ static double epilogue_of_128_rows_us(const problem *p) {
 }
 
 hopper_f32_costs hopper_f32_costs_of(const problem *p, const device_model *model) {
+    double unread_bytes =
+        p->groups && p->operands[SLOT_B].batch_stride
+            ? ((double)p->groups - problem_used_groups(p)) * (double)bytes_of(WEFT_F32, p->n * p->k)
+            : 0;
     return (hopper_f32_costs){.problem = p,
                               .model = model,
-                              .memory_us = problem_bytes(p) / (model->bytes_per_us * MEMORY_SHARE),
+                              .memory_us =
+                                  (problem_bytes(p) - unread_bytes) / (model->bytes_per_us * MEMORY_SHARE),
                               .epilogue_us = epilogue_of_128_rows_us(p),
                               .slowness = tensor_slowness(model),
                               .is_shifted = {is_shifted(p, SLOT_A), is_shifted(p, SLOT_B)},
@@ -65,7 +70,9 @@ estimate hopper_f32_estimate(const hopper_f32_costs *costs, const hopper_f32_cho
     const device_model *model = costs->model;
     const hopper_tiling *tiling = &cut->tiling;
     int64_t whole_tiles = hopper_tile_count(tiling) - tiling->sliced_tiles;
-    whole_tiles += tiling->tile_rows * (hopper_f32_places(costs->problem, 0) / cut->panels); // Of groups.
+    // Each group but the first starts inside a tile, which is multiplied again.
+    if (costs->problem->groups)
+        whole_tiles += tiling->tile_rows * (llround(problem_used_groups(costs->problem) - 1) / cut->panels);
     int64_t slices = (int64_t)tiling->sliced_tiles * tiling->slices;
     bool in_cluster = slices && tiling->sum == HOPPER_SUM_IN_CLUSTER;
     double whole_waves = (double)divide_up(whole_tiles, model->processors);

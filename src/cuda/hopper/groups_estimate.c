@@ -11,8 +11,7 @@ typedef struct {
 } workload;
 
 static workload workload_of(const problem *p, hopper_group_tile tile) {
-    double m = (double)p->m, groups = (double)p->groups, n = (double)p->n;
-    double used = groups * m / sqrt(m * m + groups * groups + 0.5 * m * groups);
+    double m = (double)p->m, n = (double)p->n, used = problem_used_groups(p);
     double tile_rows = fmax(used, m / tile.rows + used / 2);
     return (workload){used, tile_rows, tile_rows * (double)divide_up(p->n, tile.columns),
                       hopper_value_bytes(p) * (double)p->k * (used * n + m) + 2 * m * n};

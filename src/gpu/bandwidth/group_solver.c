@@ -58,7 +58,7 @@ static double tensor_us(const problem *p, const device_model *model, int size) {
                  tile_start_us = 0.89, output_us = 0.000286, tail = 0.66, memory = 1.2, slot_us = 1.13;
     weft_type type = p->operands[SLOT_A].type;
     double m = (double)p->m, n = (double)p->n, k = (double)p->k, element = (double)bytes_of(type, 1);
-    double used_groups = (double)p->groups * -expm1(-m / (double)p->groups), mean_rows = m / used_groups;
+    double used_groups = problem_used_groups(p), mean_rows = m / used_groups;
     double height = GROUP_TENSOR_ROWS(type, size), down = fmax(1, mean_rows / height + 0.5);
     double rows = fmin(fmax(GROUP_ROUND, mean_rows + GROUP_ROUND / 2.0) / down, height);
     double across = (double)pieces(p->n, size) / model->processors, waves = used_groups * down * across;

@@ -7,9 +7,8 @@
 // Schedule(params)  Each warp has its own, and all see the same items.
 //   has_item()      Whether the block has another.
 //   take()          The next.
-//   feed<Products>  The life of a feeder warp. It calls start_work, and in a cluster it must outlast the
-//   other blocks' arrivals at
-//                   this one's barriers, as Feeder::finish does.
+//   feed<Products>  The life of a feeder warp, which calls start_work. In a cluster, it must outlast the
+//                   other blocks' arrivals at this one's barriers, as Feeder::finish does.
 //
 // Products(params, stages, first_block)  One warpgroup's, with its `stages`, cursor `at` and `first_empty`.
 //   IN_TURNS, BLOCKS, COLUMNS, Sums      It sums BLOCKS blocks of 64 rows by COLUMNS.

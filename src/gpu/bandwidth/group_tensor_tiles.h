@@ -1,8 +1,8 @@
 // A tile of a group on NVIDIA's f64 tensor cores. Steps along k pass through a ring in shared memory, element
 // by element, so any strides will do.
 //
-// Warps stand two high and four wide, and take runs of 8 rows and columns in turns, so all
-// have less to do where a tile has few rows. Every size of tile adds the terms in the same order.
+// Warps stand two high and four wide, and take runs of 8 rows and columns in turns, so all have less to do
+// where a tile has few rows. Every size of tile adds the terms in the same order.
 #ifndef WEFT_GPU_BANDWIDTH_GROUP_TENSOR_TILES_H
 #define WEFT_GPU_BANDWIDTH_GROUP_TENSOR_TILES_H
 

@@ -68,16 +68,17 @@ static const row PORTABLE_ROWS[] = {
 };
 // clang-format on
 
+static void check_forms(checker *c, const char *const *forms, size_t form_count, const row *rows,
+                        size_t row_count) {
+    for (size_t i = 0; i < form_count; i++)
+        for (const row *r = rows; r < rows + row_count; r++)
+            check_form(c, forms[i], r->data, r->pattern);
+}
+
 void check_group_tiles(checker *c) {
-    for (size_t i = 0; i < COUNT_OF(FORMS); i++)
-        for (const row *r = ROWS; r < ROWS + COUNT_OF(ROWS); r++)
-            check_form(c, FORMS[i], r->data, r->pattern);
-    for (size_t i = 0; i < COUNT_OF(F32_FORMS); i++)
-        for (const row *r = F32_ROWS; r < F32_ROWS + COUNT_OF(F32_ROWS); r++)
-            check_form(c, F32_FORMS[i], r->data, r->pattern);
-    for (size_t i = 0; i < COUNT_OF(PORTABLE_FORMS); i++)
-        for (const row *r = PORTABLE_ROWS; r < PORTABLE_ROWS + COUNT_OF(PORTABLE_ROWS); r++)
-            check_form(c, PORTABLE_FORMS[i], r->data, r->pattern);
+    check_forms(c, FORMS, COUNT_OF(FORMS), ROWS, COUNT_OF(ROWS));
+    check_forms(c, F32_FORMS, COUNT_OF(F32_FORMS), F32_ROWS, COUNT_OF(F32_ROWS));
+    check_forms(c, PORTABLE_FORMS, COUNT_OF(PORTABLE_FORMS), PORTABLE_ROWS, COUNT_OF(PORTABLE_ROWS));
     // The rows' parts then go through scratch in panels, which end inside groups.
     check_pattern(c, &(check_case){.recipe.data = DATA_INTEGERS, .scratch_bytes = 400 << 10},
                   "matmul f32 1500x72x256 layout={nt|tn} groups={2|40}");

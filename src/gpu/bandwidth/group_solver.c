@@ -76,13 +76,16 @@ static double tensor_us(const problem *p, const device_model *model, int size) {
                              memory * element * (used_groups * n * k + m * k + m * n) / model->bytes_per_us);
 }
 
-static int best_size(const problem *p, const device_model *model, const settings *s) {
+// 0 if none fits. `us` gets its time.
+static int best_size(const problem *p, const device_model *model, const settings *s, double *us) {
     int best = 0;
-    for (const setting_choice *size = SIZES; size->name; size++)
-        if (setting_or(s, SETTING_TILE, size->value) == size->value &&
-            ring_bytes(p->operands[SLOT_A].type, (int)size->value) <= shared_memory_of(model).of_block &&
-            (!best || tensor_us(p, model, (int)size->value) < tensor_us(p, model, best)))
-            best = (int)size->value;
+    for (const setting_choice *size = SIZES; size->name; size++) {
+        if (setting_or(s, SETTING_TILE, size->value) != size->value ||
+            ring_bytes(p->operands[SLOT_A].type, (int)size->value) > shared_memory_of(model).of_block)
+            continue;
+        double own_us = tensor_us(p, model, (int)size->value);
+        if (!best || own_us < *us) best = (int)size->value, *us = own_us;
+    }
     return best;
 }
 
@@ -93,14 +96,13 @@ static const char *make_plan(const problem *p, const device_model *model, offer 
     *launch = (kernel_launch){.kernel = KERNEL_GROUP_PRODUCT,
                               .grid = {0, 1, MAX_BLOCK_THREADS, 2 * GROUP_SIDE_BYTES}};
     if (takes_tensor_cores(type, model)) {
-        size = best_size(p, model, &o->settings);
+        size = best_size(p, model, &o->settings, &o->estimate.us);
         if (!size) return "that tile needs more shared memory than the card has";
         rows = GROUP_TENSOR_ROWS(type, size);
         launch->kernel = KERNEL_GROUP_TENSOR_32 + size / 64;
         launch->grid.shared_bytes = (unsigned)ring_bytes(type, size);
         plan->least_architecture = TENSOR_ARCHITECTURE;
         setting_set(&o->settings, SETTING_TILE, size);
-        o->estimate.us = tensor_us(p, model, size);
     } else {
         if (setting_or(&o->settings, SETTING_TILE, size) != size)
             return "on the ordinary cores its tile is 64";
@@ -109,11 +111,8 @@ static const char *make_plan(const problem *p, const device_model *model, offer 
     int64_t columns = pieces(p->n, size), slots = p->m / rows + p->groups;
     if (slots > INT64_MAX / columns) return "it has too many tiles";
     launch->grid.blocks = (unsigned)smaller(slots * columns, MOST_BLOCKS);
-    problem ungrouped = *p;
-    ungrouped.operands[SLOT_OFFSETS].type = 0;
-    plan->job.groups = (group_job){.only_scales = !has(p, SLOT_C) && has_plain_epilogue(&ungrouped),
-                                   .slots = slots,
-                                   .tile_columns = columns};
+    plan->job.groups = (group_job){
+        .only_scales = !has(p, SLOT_C) && has_plain_epilogue(p), .slots = slots, .tile_columns = columns};
     return NULL;
 }
 

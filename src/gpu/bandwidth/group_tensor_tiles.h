@@ -6,6 +6,7 @@
 #ifndef WEFT_GPU_BANDWIDTH_GROUP_TENSOR_TILES_H
 #define WEFT_GPU_BANDWIDTH_GROUP_TENSOR_TILES_H
 
+#include "gpu/bandwidth/group_input.h"
 #include "gpu/bandwidth/wide_sums.h"
 
 #if HAS_WIDE_SUMS
@@ -27,26 +28,20 @@ struct ring_side {
 template <int LINES>
 INLINE ring_side ring_side_at(const problem *p, slot which, place corner, int lines, int address,
                               int first_line) {
-    const operand *o = &p->operands[which];
-    int64_t line_stride = which == SLOT_A ? o->row_stride : o->col_stride,
-            term_stride = which == SLOT_A ? o->col_stride : o->row_stride;
-    bool runs_along_k = larger(term_stride, -term_stride) < larger(line_stride, -line_stride);
-    int line = runs_along_k ? threadIdx.x / RING_TERMS : threadIdx.x % COPIED_LINES,
-        term = runs_along_k ? threadIdx.x % RING_TERMS : threadIdx.x / COPIED_LINES;
-    int line_pitch = runs_along_k ? (RING_TERMS + PRODUCT_TERMS) * ELEMENT_BYTES : ELEMENT_BYTES,
-        term_pitch = runs_along_k ? ELEMENT_BYTES : LINES * ELEMENT_BYTES + SECTOR_BYTES;
+    group_input in = group_input_at<RING_TERMS>(p, which, corner);
+    int line_pitch = in.runs_along_k ? (RING_TERMS + PRODUCT_TERMS) * ELEMENT_BYTES : ELEMENT_BYTES,
+        term_pitch = in.runs_along_k ? ELEMENT_BYTES : LINES * ELEMENT_BYTES + SECTOR_BYTES;
     int lane = threadIdx.x % WARP_THREADS;
-    (which == SLOT_A ? corner.col : corner.row) = 0;
-    return {o->address + (element_index(o, corner) + line * line_stride + term * term_stride) * ELEMENT_BYTES,
-            COPIED_LINES * line_stride * ELEMENT_BYTES,
-            RING_TERMS * term_stride * ELEMENT_BYTES,
-            p->k - term,
-            lines - line,
-            address + line * line_pitch + term * term_pitch,
+    return {in.address,
+            COPIED_LINES * in.line_stride * ELEMENT_BYTES,
+            RING_TERMS * in.term_stride * ELEMENT_BYTES,
+            p->k - in.term,
+            lines - in.line,
+            address + in.line * line_pitch + in.term * term_pitch,
             line_pitch,
             term_pitch,
             address + (first_line + lane / WARP_COLS) * line_pitch + lane % WARP_COLS * term_pitch,
-            o->conjugate != 0};
+            in.conjugates};
 }
 
 // Starts one of the PARTS of a step's copies. Here and below, the compiler would otherwise keep a register

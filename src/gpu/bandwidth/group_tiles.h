@@ -2,7 +2,7 @@
 #ifndef WEFT_GPU_BANDWIDTH_GROUP_TILES_H
 #define WEFT_GPU_BANDWIDTH_GROUP_TILES_H
 
-#include "gpu/bandwidth/thread.h"
+#include "gpu/bandwidth/group_input.h"
 
 constexpr int GROUP_TERMS = GROUP_STEP_BYTES / sizeof(number), GROUP_STRIPS = GROUP_TILE / STRIP;
 
@@ -30,21 +30,17 @@ INLINE int group_place(const group_side *side, int term, int line) {
     return side->address + (term * GROUP_PITCH + line) * (int)sizeof(number);
 }
 
-// Neighbouring threads read neighbouring elements.
 INLINE group_side group_side_at(const problem *p, slot which, place corner, int lines, int address) {
-    const operand *o = &p->operands[which];
-    group_side side;
-    side.line_stride = which == SLOT_A ? o->row_stride : o->col_stride;
-    side.term_stride = which == SLOT_A ? o->col_stride : o->row_stride;
-    bool runs_along_k =
-        larger(side.term_stride, -side.term_stride) < larger(side.line_stride, -side.line_stride);
-    side.line = runs_along_k ? threadIdx.x / side.TERMS_APART : threadIdx.x % side.LINES_APART;
-    side.term = runs_along_k ? threadIdx.x % side.TERMS_APART : threadIdx.x / side.LINES_APART;
-    (which == SLOT_A ? corner.col : corner.row) = 0;
-    side.from = element_at(o, corner) + side.line * side.line_stride + side.term * side.term_stride;
-    side.terms_left = p->k - side.term;
-    side.lines = lines, side.address = address, side.conjugate = o->conjugate;
-    return side;
+    group_input in = group_input_at<group_side::TERMS_APART>(p, which, corner);
+    return {&GLOBAL(element, in.address),
+            in.line_stride,
+            in.term_stride,
+            p->k - in.term,
+            in.line,
+            in.term,
+            lines,
+            address,
+            in.conjugates};
 }
 
 INLINE void load_group_step(group_side *side, element *held) {

@@ -37,7 +37,7 @@ bool has_plain_epilogue(const problem *p) {
         if (o->type && (why_not_elements(o, type) || (o->batch_stride | o->row_stride | o->col_stride) < 0))
             return false;
     }
-    return has_only(p, (2U << SLOT_D) - 1) && !p->activation && !p->triangle;
+    return has_only(p, ((2U << SLOT_D) - 1) | 1U << SLOT_OFFSETS) && !p->activation && !p->triangle;
 }
 
 const char *bandwidth_product_needs(const problem *p, needs *n) {

@@ -84,7 +84,7 @@ static double byte_gemm_us(const problem *core, const blas_call *call, const dev
 
 // Of 16-bit products with two sizes over 64. It errs on the low side, so that weft takes only what it wins.
 static double aligned_half_us(const problem *core, const blas_call *call, double sums_us, double traffic_us) {
-    const double sums = 0.966, exposed_terms = 123, memory = 1.05, rows_memory = 0.0708, off_sector = 1.1,
+    const double sums = 0.966, exposed_terms = 123, memory = 1.05, rows_memory = 0.12, off_sector = 1.1,
                  on_lines = 0.95, off_sector_d = 0.385;
     const double step_us = 0.104, split_us = 4.69, fill_us = 2.07, small = 1.25, finish_terms = 177,
                  gelu_terms = 177;

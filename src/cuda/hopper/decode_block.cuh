@@ -23,6 +23,8 @@
 
 namespace hopper {
 
+#define HOPPER_SEND "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes"
+
 struct DecodeMemory {
     StageBarriers barriers;
     uint64_t inbox_full;
@@ -96,16 +98,37 @@ template <int N, class Products> struct DecodeBlock {
 
     __device__ void feed(const hopper_maps &maps) const {
         Feeder feeder{stages, maps, warp, false, {}, ragged_lines};
-        const bool has_weights = warp / 2 == HOPPER_LEFT, is_early = has_weights && params.loads_early;
-        if (has_weights)
-            Series(stages, maps, warp, corner, false)
-                .prefetch(first_step, min(first_step + params.prefetched_steps, end_step));
+        const bool is_early = warp / 2 == HOPPER_LEFT && params.loads_early;
         products.feed(feeder, *this, [&] {
             if (!is_early) wait_for_previous();
         });
         feeder.finish();
         if (is_early) wait_for_previous();
         if (warp == 0) cudaTriggerProgrammaticLaunchCompletion();
+    }
+
+    // Blocks with the same weights ask for different steps.
+    __device__ void prefetch() const {
+        const int from = first_step + min(blockIdx.y * params.prefetched_steps, params.slice_steps);
+        prefetch_steps(params.stages, HOPPER_LEFT, corner,
+                       {from, min(from + params.prefetched_steps, end_step)});
+        prefetch_in_turn(params.stages, HOPPER_RIGHT, corner, first_step);
+    }
+
+    // A pair of rows of two weights. Stores that leave gaps between the lanes take several times as long.
+    __device__ static void send_sums(const float *sums, uint32_t to, int apart, uint32_t barrier) {
+        if (apart == 1) {
+            asm volatile(HOPPER_SEND ".v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to), "f"(sums[0]),
+                         "f"(sums[1]), "f"(sums[2]), "f"(sums[3]), "r"(barrier)
+                         : "memory");
+            return;
+        }
+#pragma unroll
+        for (int i = 0; i < 2; i++)
+            asm volatile(HOPPER_SEND
+                         ".v2.f32 [%0], {%1, %2}, [%3];" ::"r"(to + i * apart * (uint32_t)sizeof(float2)),
+                         "f"(sums[2 * i]), "f"(sums[2 * i + 1]), "r"(barrier)
+                         : "memory");
     }
 
     __device__ __forceinline__ void multiply() const {
@@ -130,13 +153,7 @@ template <int N, class Products> struct DecodeBlock {
             uint32_t owner = 4 * i + lane % 4;
             const int own_pair = hopper_divide(&owner, params.slices);
             const uint32_t to = in_block(shared_address(inbox_at(slice, own_pair) + place), owner);
-#pragma unroll
-            for (int half = 0; half < 2; half++)
-                asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%1, "
-                             "%2}, [%3];" ::"r"(to + half * apart * (uint32_t)sizeof(float2)),
-                             "f"(sums[0][4 * i + 2 * half]), "f"(sums[0][4 * i + 2 * half + 1]),
-                             "r"(in_block(shared_address(&memory.inbox_full), owner))
-                             : "memory");
+            send_sums(sums[0] + 4 * i, to, apart, in_block(shared_address(&memory.inbox_full), owner));
         }
     }
 
@@ -330,6 +347,7 @@ template <int N, class Products> struct DecodeBlock {
         const bool feeds = warp < GROUP_WARPS;
         if (slices() > 1) arrive_at_cluster();
         if (feeds) feed(maps);
+        if (warp / GROUP_WARPS == 1 && params.prefetched_steps) prefetch();
         if (slices() > 1) wait_for_cluster();
         Share share = share_of_lane();
         load_for(share);

@@ -78,6 +78,11 @@ struct DenseSchedule {
         return item_from(start_of(number, rank), number, rank);
     }
 
+    __device__ void prefetch(int side) const {
+        const Start from = start_of(index, sharing_rank(stages));
+        prefetch_in_turn(stages, side, from.corner, from.first_step);
+    }
+
     __device__ Item take() {
         const Item item = item_at(index, sharing_rank(stages));
         index += gridDim.x >> stages.sharing;

@@ -84,7 +84,8 @@ const char *hopper_eight_needs(const problem *p, const device_model *model, int 
              is_along_k = (which == SLOT_A ? o->col_stride : o->row_stride) == 1;
         if (is_staged && is_along_k && operand_alignment(o) >= HOPPER_PIECE_BYTES)
             return "this fit would stage an operand that is aligned already";
-        if (is_staged && hopper_why_not_staged(p, which)) return hopper_why_not_staged(p, which);
+        declined = is_staged ? hopper_why_not_staged(p, which) : NULL;
+        if (declined) return declined;
         order_need along_k = which == SLOT_A ? ORDER_ROWS : ORDER_COLUMNS;
         n->operands[which] = (operand_need){.type = o->type,
                                             .order = is_staged ? along_k : ORDER_EITHER,

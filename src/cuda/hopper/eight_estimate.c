@@ -1,13 +1,9 @@
-// The figures are microseconds, or factors, fitted by least squares to some twenty thousand timings on an
-// H100. Half of the estimates are within 6% of the measurement.
+// The figures are microseconds, or factors, fitted by least squares to thousands of timings on an H100.
 #include "cuda/hopper/eight_estimate.h"
 
 #include "cuda/hopper/eight.h"
 
-static const double DECODE_START_US = 1.66, TILE_START_US = 2.93, TILE_MEMORY_PASSES = 1.21;
-
-// Where the vendor takes the operands as they are, it keeps near-ties in the cases that scatter most.
-static const double CAUTION = 1.06;
+static const double TILE_START_US = 2.8, TILE_MEMORY_PASSES = 1.21;
 
 // Lines that start in the middle of a sector slow the copy engine.
 static bool is_skewed(const hopper_side *side) {
@@ -24,7 +20,8 @@ static double memory_us(const problem *p, const device_model *model, const hoppe
     return bytes / model->bytes_per_us;
 }
 
-static double pack_us(const hopper_feed *feed, const device_model *model, double start_us, double passes) {
+static double pack_us(const hopper_feed *feed, const device_model *model) {
+    const double start_us = 1.4, passes = 2.03;
     double bytes = (double)hopper_feed_scratch(feed);
     return bytes > 0 ? start_us + passes * bytes / model->bytes_per_us : 0;
 }
@@ -66,7 +63,7 @@ static double tile_finish_us(const problem *p, const hopper_stages *stages, int 
 
 estimate hopper_eight_tile_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
                                     int columns, double tiles) {
-    const double pair_us = 0.173, narrow_saving = 0.35;
+    const double pair_us = 0.173, narrow_saving = 0.35, caution_us = 0.4;
     const hopper_stages *stages = &feed->stages;
     double waves = ceil(tiles / model->processors);
     double tile_us = (double)hopper_steps(p) *
@@ -76,64 +73,15 @@ estimate hopper_eight_tile_estimate(const problem *p, const device_model *model,
     bool ends_narrow = has_integer_sums(p) && columns > HOPPER_CHUNK &&
                        ((int32_t)p->n - 1) % columns < HOPPER_CHUNK &&
                        tiles - (double)divide_up(p->m, HOPPER_TILE_ROWS) <= (waves - 1) * model->processors;
-    double us = TILE_START_US + stages->sharing * pair_us + pack_us(feed, model, 1.4, 2.03) +
+    double us = TILE_START_US + stages->sharing * pair_us + pack_us(feed, model) +
                 all_overlapped_us((waves - ends_narrow * narrow_saving) * tile_us,
                                   TILE_MEMORY_PASSES * memory_us(p, model, stages), 0);
-    if (!hopper_feed_scratch(feed)) us = us * CAUTION + 0.4;
+    // Where the vendor takes the operands as they are, it keeps the near-ties.
+    if (!hopper_feed_scratch(feed)) us += caution_us;
     return (estimate){us, tiles / model->processors, hopper_feed_scratch(feed)};
 }
 
 double hopper_eight_tile_least_us(const problem *p, const device_model *model) {
     if (hopper_value_bytes(p) != 1) return INFINITY;
     return TILE_START_US + TILE_MEMORY_PASSES * (double)p->n * (double)p->k / model->bytes_per_us;
-}
-
-// A cluster stays within one group of SMs, so large ones leave some idle, and more on some cards than on
-// others.
-static double usable_processors(const device_model *model, int slices) {
-    static const double SHARES[HOPPER_MAX_SLICES] = {1, 1, 0.909, 0.909, 0.795, 0.727, 0.742, 0.818};
-    return ceil(model->processors * SHARES[slices - 1]);
-}
-
-static double decode_step_us(const hopper_stages *stages, hopper_decode_shape shape, double lines) {
-    const double own_us = 0.127, turn_us = 0.181, shift_us = 0.366, round_trip_us = 1.08, line_us = 0.00103;
-    double sum_us = (stages->scale_bytes ? 0.275 : 0.098) / 8192;
-    double alone_us = own_us + sum_us * shape.rows * shape.columns +
-                      !stages->sides[HOPPER_LEFT].k_major * turn_us + (stages->shifted_lines ? shift_us : 0);
-    return all_overlapped_us(alone_us, lines * line_us,
-                             shape.slice_steps > stages->count ? round_trip_us / stages->count : 0);
-}
-
-static double decode_finish_us(const problem *p, hopper_decode_shape shape, double rows) {
-    const double row_us = 0.00625, store_us = 1.41, send_us = 0.416, add_us = 0.0855; // For 8192 sums.
-    double work = epilogue_work(p), stores = work > 0 || p->activation ? 2 + work : 1;
-    return row_us * shape.rows +
-           rows * shape.columns / 8192 *
-               (store_us * stores / shape.slices + (shape.slices > 1) * send_us + shape.slices * add_us);
-}
-
-estimate hopper_eight_decode_estimate(const problem *p, const device_model *model, const hopper_feed *feed,
-                                      hopper_decode_shape shape) {
-    const double late_us = 0.3, wave_us = 1.42, neighbour_us = 0.417 / 128, cut_line_us = 0.00668,
-                 skew = 0.472;
-    // In passes over the bytes at the memory's speed.
-    const double memory = 1.05, skewed = 0.11, shifted = 0.496, through_cache = 0.435;
-    const hopper_stages *stages = &feed->stages;
-    bool has_skew = is_skewed(&stages->sides[HOPPER_LEFT]);
-    double load = ceil(shape.blocks / usable_processors(model, shape.slices)),
-           waves = ceil(load / shape.resident);
-    double rows = fmin(shape.rows, (double)p->m), lines = (shape.columns + rows) * (1 + skew * has_skew);
-    double finish_us = decode_finish_us(p, shape, rows);
-    double steps_us = waves * shape.slice_steps * decode_step_us(stages, shape, lines * load / waves) +
-                      (waves - 1) * (wave_us + finish_us);
-    double passes = memory + has_skew * skewed + (stages->shifted_lines ? shifted : 0);
-    double cache_bytes = through_cache * lines * shape.slice_steps * shape.blocks * HOPPER_LINE_BYTES;
-    bool overlaps = shape.resident > load || hopper_leaves_room(shape.blocks, model);
-    double cut_lines =
-        p->k % HOPPER_LINE_BYTES ? shape.columns * shape.blocks / shape.slices / model->all_processors : 0;
-    double us =
-        DECODE_START_US + !overlaps * late_us + (load - 1) * shape.columns * neighbour_us +
-        cut_lines * cut_line_us + finish_us + pack_us(feed, model, 3.14, 1.62) +
-        all_overlapped_us(steps_us, passes * memory_us(p, model, stages), cache_bytes / model->bytes_per_us);
-    return (estimate){cut_lines > 0 ? us * CAUTION : us, waves, hopper_feed_scratch(feed)};
 }

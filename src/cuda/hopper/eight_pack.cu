@@ -50,10 +50,8 @@ struct Square {
         return (from | line_stride) % HOPPER_PIECE_BYTES == 0;
     }
 
-    // L2 is coherent, so this is safe while an earlier kernel may still write the operand.
     __device__ void prefetch() const {
-        if (thread() < min(lines, SQUARE))
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(from + thread() * line_stride));
+        if (thread() < min(lines, SQUARE)) prefetch_byte(from + thread() * line_stride);
     }
 
     // The same piece of COUNT lines.

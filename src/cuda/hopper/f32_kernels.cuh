@@ -14,6 +14,22 @@
 
 namespace hopper {
 
+// One multiplier asks L2 for the start of the first item's A, and the other for that of B.
+template <int N, bool PRESPLIT> __device__ inline void prefetch_first_item(const hopper_f32_params &params) {
+    const bool is_b = warp_index() / GROUP_WARPS;
+    if (HAS_GROUPS || (PRESPLIT && is_b)) return;
+    const hopper_item item = hopper_item_at(&params.schedule, blockIdx.x);
+    const hopper_tile tile = hopper_tile_at(&params.schedule, item.tile);
+    const hopper_f32_operand &input = is_b ? params.b : params.a;
+    const int rows = is_b ? N : A_ROWS, first = (is_b ? tile.column : tile.row) * rows;
+    const Range steps = steps_in_turn(item.first_step, is_b ? tile.row : tile.column);
+    const PrefetchedMatrix matrix = {(uint64_t)matrix_of(input, tile),
+                                     input.line_stride * (int64_t)sizeof(float), __ffs(sizeof(Element)) - 1,
+                                     input.k_major != 0};
+    matrix.prefetch({first, min(first + rows, input.extent)},
+                    {steps.first * STEP / VALUES, min(steps.end * STEP, params.k) / VALUES});
+}
+
 template <int N, bool PRESPLIT, hopper_f32_kind KIND>
 __device__ inline void matmul(const hopper_f32_params &params, const hopper_f32_maps &maps) {
     using Products = std::conditional_t<KIND == HOPPER_F32_FAST, FastProducts<N>, ExactProducts<N>>;
@@ -26,6 +42,7 @@ __device__ inline void matmul(const hopper_f32_params &params, const hopper_f32_
     // Each role asks for its own indices and memory, so that ptxas keeps no register for both.
     if (warp_index() < MULTIPLIER_WARPS) {
         grow_registers<MULTIPLIER_REGISTERS>();
+        prefetch_first_item<N, PRESPLIT>(params);
         follow_previous_kernel();
         const int warp = warp_index();
         Multiplier<Products, PRESPLIT, KIND == HOPPER_F32_FOLDING>{params, shared_memory<Memory>(),

@@ -95,19 +95,6 @@ struct Series {
         return warp % 2 < side.own_series + side.alternates;
     }
 
-    // L2 is coherent, so this is safe while an earlier kernel may still write the operand.
-    __device__ void prefetch(int step, int end) const {
-#pragma unroll 1
-        for (; step < end; step++)
-#pragma unroll 1
-            for (int i = 0; i < boxes; i++)
-                if (takes(step) && is_elected())
-                    asm volatile(
-                        "cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map_of(i)),
-                        "r"(first[0] + step * step_x + i * box_x), "r"(first[1] + step * step_y + i * box_y),
-                        "r"(first[2]), "r"(first[3]));
-    }
-
     // Makes it one lane's in all. Left alone, the compiler would also work these out again in each step.
     __device__ Series of_lane(int lane) const {
         Series all = *this;

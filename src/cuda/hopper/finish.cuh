@@ -5,8 +5,8 @@
 
 #include "core/element/epilogue.h"
 #include "cuda/hopper/output.h"
+#include "cuda/hopper/prefetch.cuh"
 #include "cuda/hopper/schedule.h"
-#include "cuda/hopper/sync.cuh"
 
 namespace hopper {
 
@@ -136,8 +136,8 @@ struct SimpleStore {
 #pragma unroll
         for (int line = 0; line <= STRIP; line++)
             if (rows.first + row < rows.end)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(c + row * p.operands[SLOT_C].row_stride +
-                                                              min(line * WARP, columns - 1)));
+                prefetch_byte(
+                    (uint64_t)(c + row * p.operands[SLOT_C].row_stride + min(line * WARP, columns - 1)));
     }
 
     __device__ bool stores(int j) const {

@@ -3,7 +3,7 @@
 #define WEFT_CUDA_HOPPER_GROUPS_DEALER_CUH
 
 #include "cuda/hopper/groups_params.h"
-#include "cuda/hopper/sync.cuh"
+#include "cuda/hopper/prefetch.cuh"
 
 namespace hopper {
 
@@ -45,10 +45,9 @@ struct GroupWindow {
         return hopper_divide(&of_rows, groups.height);
     }
 
-    // L2 is coherent, so this is safe while an earlier kernel may still write them.
     __device__ void prefetch() const {
         constexpr int SECTOR_OFFSETS = 8;
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(address_of(lane_index() * SECTOR_OFFSETS)));
+        prefetch_byte(address_of(lane_index() * SECTOR_OFFSETS));
     }
 
     // Bad offsets leave no tiles, since they could give every row to every group.

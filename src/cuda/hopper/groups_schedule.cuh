@@ -47,6 +47,9 @@ struct GroupSchedule {
         ptx::fence_mbarrier_init(ptx::sem_release, ptx::scope_cluster);
     }
 
+    // No item is known before the previous kernel has ended.
+    __device__ static void prefetch(int) {}
+
     // The shuffles tell the compiler that all lanes have the same.
     __device__ bool has_item() const {
         queue.ring.wait_full(at);

@@ -1,6 +1,6 @@
 // The solver of half_decode.cu and eight_decode.cu.
+#include "cuda/hopper/decode_estimate.h"
 #include "cuda/hopper/eight.h"
-#include "cuda/hopper/eight_estimate.h"
 #include "cuda/hopper/launch.h"
 #include "cuda/hopper/offers.h"
 
@@ -124,9 +124,15 @@ static bool estimate_decode(const problem *p, const device_model *model, const i
                                  SM_REGISTERS / registers),
         .blocks = plan.blocks,
         .bytes = memo->bytes};
-    *e = (hopper_has_bytes(p) ? hopper_eight_decode_estimate : hopper_decode_estimate)(p, model, &plan.feed,
-                                                                                       shape);
+    *e = hopper_decode_estimate(p, model, &plan.feed, shape);
     return true;
+}
+
+// Slices fill the card. Long ones of weights that are read once also even out the SMs' work over many waves.
+static int most_blocks(const problem *p, const device_model *model, const int64_t *values) {
+    enum { LONG_STEPS = 10, FEW = 3, MANY = 12 };
+    return (p->m <= values[ROWS] && hopper_steps(p) >= LONG_STEPS * values[SLICES] ? MANY : FEW) *
+           model->processors;
 }
 
 static bool is_worth_trying(const problem *p, const device_model *model, const int64_t *values, int index) {
@@ -135,7 +141,8 @@ static bool is_worth_trying(const problem *p, const device_model *model, const i
     case ROWS: return value >= smaller(p->m, 64) && (value == 8 || value < 2 * p->m);
     case SLICES:
         if (required_slices(p)) return value == required_slices(p);
-        return value == 1 || (value != 5 && value != 7 && blocks_for(p, values) <= 3 * model->processors);
+        return value == 1 ||
+               (value != 5 && value != 7 && blocks_for(p, values) <= most_blocks(p, model, values));
     case RESIDENT:
         return value == 2 || values[ROWS] >= 64 || hopper_leaves_room(blocks_for(p, values), model);
     case SHIFT: return !value || hopper_has_use_for_shift(p, SLOT_B);
@@ -155,18 +162,22 @@ static bool is_invariant(const problem *p, const device_model *model) {
     return hopper_has_bytes(p) ? hopper_eight_is_invariant(p, model) : hopper_half_is_invariant(p, model);
 }
 
-static double weight_bytes(const problem *p) {
-    return hopper_value_bytes(p) * (double)p->n * (double)p->k * (double)(p->batches * p->heads);
+// The steps of B that each block asks L2 for, before the previous kernel has ended. More than some 3 MB would
+// hold up that kernel's own loads, unless B is so large that it is at them for long.
+static int32_t prefetched_steps(const problem *p, const device_model *model, const decode_plan *plan,
+                                int64_t columns, bool loads_early) {
+    const double usual_bytes = 3.2e6, most_bytes = 7.5e6, share = 1.0 / 16, covered_by_stages = 25e6;
+    if (loads_early && hopper_weight_bytes(p) < covered_by_stages) return 0;
+    double bytes = fmin(fmax(usual_bytes, share * hopper_weight_bytes(p)), most_bytes);
+    double step_bytes = fmin(plan->blocks, 2 * model->processors) * (double)columns * HOPPER_LINE_BYTES;
+    return (int32_t)fmin(round(bytes / step_bytes), plan->slice_steps);
 }
 
-// The steps of B that each block asks L2 for, before the previous kernel has ended. Of a large B, that is as
-// much as memory brings between one kernel's last load and the next one's first.
-static int32_t prefetched_steps(const problem *p, const device_model *model, const decode_plan *plan,
-                                int64_t columns) {
-    const double most_bytes = 12.6e6, most_share = p->m > 32 ? 0.35 : 0.5;
-    double step_bytes = fmin(plan->blocks, 2 * model->processors) * (double)columns * HOPPER_LINE_BYTES;
-    if (weight_bytes(p) < HOPPER_PREFETCHED_BYTES) return plan->slice_steps;
-    return (int32_t)lround(fmin(most_bytes, most_share * weight_bytes(p)) / step_bytes);
+// Whether the next kernel starts only once the last loads are under way. Its prefetch would otherwise get in
+// the way, but beside a long run of few rows it fills the gaps.
+static bool delays_next(const problem *p) {
+    const double small_bytes = 6e6, large_bytes = 20e6;
+    return hopper_weight_bytes(p) > small_bytes && (p->m > 32 || hopper_weight_bytes(p) < large_bytes);
 }
 
 static const char *make_offer(const problem *core, const device_model *model, offer *o) {
@@ -209,8 +220,8 @@ static weft_status run(const queue *q, const problem *core, const offer *o, void
         .heads = hopper_divisor_of((uint32_t)core->heads),
         .loads_early = loads_early,
         .prefetched_steps =
-            loads_early ? 0 : prefetched_steps(core, &q->device->model, &plan, o->settings.values[COLUMNS]),
-        .delays_next = !loads_early && weight_bytes(core) >= HOPPER_PREFETCHED_BYTES,
+            prefetched_steps(core, &q->device->model, &plan, o->settings.values[COLUMNS], loads_early),
+        .delays_next = !loads_early && delays_next(core),
         .inbox_pairs = plan.inbox_pairs,
         .output = hopper_has_bytes(core) ? hopper_eight_output_of(core) : hopper_half_output_of(core)};
     if (hopper_has_bytes(core)) params.eight = hopper_eight_of(core, HOPPER_RIGHT);

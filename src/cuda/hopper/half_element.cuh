@@ -4,6 +4,7 @@
 
 #include "core/element/formats.h"
 #include "cuda/hopper/half_params.h"
+#include "cuda/hopper/prefetch.cuh"
 
 namespace hopper {
 
@@ -67,7 +68,7 @@ __device__ inline uint32_t load_code(const operand &o, int64_t index, bool is_in
 }
 
 __device__ inline void prefetch_value(const operand &o, int64_t index) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address_of(o, index)));
+    prefetch_byte(address_of(o, index));
 }
 
 __device__ inline float from_code(int type, uint32_t code) {

@@ -26,13 +26,17 @@ struct PackedPiece {
     bool is_at_end;
     uint4 low, high;
 
-    __device__ void load(const hopper_packed_side &side, uint32_t index) {
+    __device__ void locate(const hopper_packed_side &side, uint32_t index) {
         uint32_t piece = index, line = hopper_divide(&piece, side.line_pieces),
                  head = hopper_divide(&line, side.lines);
         const uint32_t batch = hopper_divide(&head, side.heads);
         from = side.from + batch * side.batch_stride + head * side.head_stride + line * side.line_stride +
                piece * HOPPER_PIECE_BYTES;
         left = index < side.pieces ? side.length - (int)piece * PIECE_CODES : 0;
+    }
+
+    __device__ void load(const hopper_packed_side &side, uint32_t index) {
+        locate(side, index);
         const uint64_t aligned = from & -(uint64_t)HOPPER_PIECE_BYTES;
         is_at_end = aligned + 2 * HOPPER_PIECE_BYTES > side.end;
         low = load_once(aligned, left > 0 && !is_at_end);
@@ -64,11 +68,21 @@ extern "C" __global__ __launch_bounds__(HOPPER_RUN_THREADS, HOPPER_RUN_BLOCKS) v
     constexpr uint32_t RUN = HOPPER_RUN_PIECES;
     const uint32_t of_left = (params.sides[HOPPER_LEFT].pieces + RUN - 1) / RUN,
                    all = of_left + (params.sides[HOPPER_RIGHT].pieces + RUN - 1) / RUN;
+    const auto side_of = [&](uint32_t run) -> auto & {
+        return params.sides[run >= of_left];
+    };
+    const auto first_of = [&](uint32_t run) {
+        return (run < of_left ? run : run - of_left) * RUN + threadIdx.x;
+    };
+    // The first pieces of all blocks are about as much as memory brings before they may be read.
+    PackedPiece early;
+    early.locate(side_of(blockIdx.x), first_of(blockIdx.x));
+    if (early.left > 0) prefetch_byte(early.from);
     follow_previous_kernel();
 #pragma unroll 1
     for (uint32_t run = blockIdx.x; run < all; run += gridDim.x) {
-        const hopper_packed_side &side = params.sides[run >= of_left];
-        const uint32_t first = (run < of_left ? run : run - of_left) * RUN + threadIdx.x;
+        const hopper_packed_side &side = side_of(run);
+        const uint32_t first = first_of(run);
         PackedPiece pieces[PIECES_AT_ONCE];
 #pragma unroll
         for (int i = 0; i < PIECES_AT_ONCE; i++)

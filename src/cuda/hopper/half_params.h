@@ -96,7 +96,7 @@ typedef struct {
     int32_t steps, slice_steps;
     hopper_divisor slices, heads;
     int32_t loads_early;      // The weights are loaded before the previous kernel has ended.
-    int32_t prefetched_steps; // Of the weights, that are otherwise on their way to L2 by then.
+    int32_t prefetched_steps; // Of the weights, that each block asks L2 for by then.
     int32_t delays_next;      // The next kernel starts only once the last loads are under way.
     int32_t inbox_pairs;      // The pairs of rows that a block may have to finish.
     hopper_half_output output;

@@ -84,33 +84,22 @@ static void describe_to_wgmma(const problem *p, hopper_side *side) {
         (side->k_major ? HOPPER_LINE_BYTES : across_bytes) / STEP_PRODUCTS / HOPPER_PIECE_BYTES;
 }
 
-// A series brings the gates of chunks, and the next their partners.
-static bool box_gates(const problem *p, hopper_side *side, int width) {
-    int32_t offsets[2];
-    hopper_half_offsets(p, offsets);
-    side->tile_stride = width / 2;
-    side->series = (int32_t)larger(2, 1 << side->sharing);
-    side->box_stride = side->series / 2 * HOPPER_HALF_CHUNK;
-    side->boxes = side->tile_stride / side->box_stride;
-    side->box_bytes = HOPPER_HALF_CHUNK * HOPPER_LINE_BYTES;
-    for (int i = 0; i < side->series; i++)
-        side->first_boxes[i].across = offsets[i % 2] + i / 2 * HOPPER_HALF_CHUNK;
-    if (!side->k_major) side->box_line_bytes = HOPPER_HALF_CHUNK * sizeof(uint16_t);
-    return side->tile_stride % side->box_stride == 0;
-}
-
-// Gates across k come faster in whole lines. Four sharers then each bring half of a step's.
-static void box_long_gates(const problem *p, hopper_side *side, int width) {
+// A series brings the gates of chunks, and the next their partners. Across k they come faster in long runs,
+// which are whole lines. Four sharers then each bring half of a step's terms, and otherwise every other run.
+static void box_gates(const problem *p, hopper_side *side, int width, bool are_long) {
     int32_t offsets[2];
     hopper_half_offsets(p, offsets);
     int parts = side->sharing > 1 ? 2 : 1, terms = HOPPER_HALF_STEP / parts;
+    side->has_halves = true;
     side->tile_stride = width / 2;
     side->series = 2 * parts;
-    side->box_stride = HOPPER_CHUNK;
+    side->box_stride = are_long ? HOPPER_CHUNK : parts * HOPPER_HALF_CHUNK;
     side->boxes = side->tile_stride / side->box_stride;
-    side->box_bytes = terms * HOPPER_LINE_BYTES;
+    side->box_bytes = (are_long ? terms : HOPPER_HALF_CHUNK) * HOPPER_LINE_BYTES;
     for (int i = 0; i < side->series; i++)
-        side->first_boxes[i] = (hopper_box){offsets[i / parts], i % parts * terms};
+        side->first_boxes[i] = are_long ? (hopper_box){offsets[i / parts], i % parts * terms}
+                                        : (hopper_box){offsets[i % 2] + i / 2 * HOPPER_HALF_CHUNK, 0};
+    if (!are_long && !side->k_major) side->box_line_bytes = HOPPER_HALF_CHUNK * sizeof(uint16_t);
 }
 
 static void box_lines(hopper_side *side, int lines, int terms) {
@@ -140,22 +129,24 @@ static void share_sides(hopper_stages *stages) {
 // the place of a third. So where some blocks of a cluster are no neighbours, a series with nothing to bring
 // repeats the side's last box.
 static void trim_edges(const hopper_stages *stages, hopper_side *side) {
-    bool repeats = stages->neighbours + 1 < 1 << stages->sharing;
-    int box_extent = side->k_major ? side->box_bytes / HOPPER_LINE_BYTES : stages->step_terms;
     int in_last_tile = (side->extent - 1) % side->lines + 1;
-    side->stand_in = repeats ? (side->extent - 1) / box_extent * box_extent : side->extent;
-    side->edge_lines[0] = side->series * (side->extent - side->stand_in);
-    side->edge_lines[1] =
-        in_last_tile + (side->lines - in_last_tile) / box_extent * (side->extent - side->stand_in);
+    side->stand_in = side->extent;
+    side->edge_lines[1] = in_last_tile;
+    if (stages->neighbours + 1 == 1 << stages->sharing) return;
+    int box_extent = side->k_major ? side->box_bytes / HOPPER_LINE_BYTES : stages->step_terms;
+    int in_last_box = (side->extent - 1) % box_extent + 1;
+    side->stand_in -= in_last_box;
+    side->edge_lines[0] = side->series * in_last_box;
+    side->edge_lines[1] += (side->lines - in_last_tile) / box_extent * in_last_box;
 }
 
 // A box whose lines are narrower keeps their pitch in shared memory. It must be the last of any tile that
 // reaches the extent, so tiles must start where boxes do.
-static void narrow_last_box(hopper_side *side, bool is_packed) {
+static void narrow_last_box(hopper_side *side) {
     int values = side->extent % HOPPER_HALF_STEP;
     if (!values || (side->tile_stride % HOPPER_HALF_STEP && side->extent > side->tile_stride)) return;
-    int bytes =
-        (int)round_up(values * (int64_t)sizeof(uint16_t), is_packed ? SECTOR_BYTES : HOPPER_PIECE_BYTES);
+    int bytes = (int)round_up(values * (int64_t)sizeof(uint16_t),
+                              side->is_packed ? SECTOR_BYTES : HOPPER_PIECE_BYTES);
     side->narrowed_bytes = (HOPPER_LINE_BYTES - bytes) * HOPPER_HALF_STEP;
 }
 
@@ -178,6 +169,7 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
         bool is_across = !stages->value_shift && !side->k_major && !is_turned;
         if (is_across || (!is_aligned(side) && !request->is_shifted)) {
             feed->originals[which] = *side;
+            side->is_packed = true;
             side->k_major |= !stages->value_shift;
             double bytes = lay_out_packed(p, side);
             if (bytes > MAX_PACKED_BYTES || request->is_shifted) return false;
@@ -197,18 +189,16 @@ bool hopper_plan_feed(const problem *p, const hopper_side_request requests[HOPPE
         if (request->is_shifted) {
             if (has_gates || side->sharing || which != HOPPER_LEFT) return false;
             stages->shifted_lines = (uint32_t)lines;
-        } else if (has_gates && hopper_takes_long_gates(side->k_major, request)) {
-            stages->has_long_gates = true;
-            box_long_gates(p, side, request->width);
+        } else if (!hopper_comes_in_whole_boxes(p, side->k_major, request)) {
+            return false;
         } else if (has_gates) {
-            if (!box_gates(p, side, request->width)) return false;
+            stages->has_long_gates = hopper_takes_long_gates(side->k_major, request);
+            box_gates(p, side, request->width, stages->has_long_gates);
         } else {
             box_lines(side, lines, stages->step_terms);
-            if (side->box_bytes % HOPPER_SWIZZLE_BYTES) return false;
             if (request->overlap) side->trimmed_run = 0; // A short box would suit only one tile.
             side->alternates = stages->value_shift && !p->groups && (side->boxes > 1 || side->sharing);
-            if (stages->value_shift && side->trimmed_run > 1)
-                narrow_last_box(side, feed->packed_bytes[which]);
+            if (stages->value_shift && side->trimmed_run > 1) narrow_last_box(side);
         }
         describe_to_wgmma(p, side);
         side->own_series = side->series >> side->sharing;
@@ -253,17 +243,26 @@ weft_status hopper_map_lines(const problem *p, const hopper_side *side, hopper_m
             COUNT_OF(sizes), (void *)(uintptr_t)side->address, sizes, strides, box, every_value,
             CU_TENSOR_MAP_INTERLEAVE_NONE,
             shape.pitch == HOPPER_LINE_BYTES ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
-            CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+            shape.fetches_least ? CU_TENSOR_MAP_L2_PROMOTION_NONE : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "describing an operand to the copy engine");
 }
 
-static weft_status map_side(const problem *p, const hopper_side *side, bool is_packed, CUtensorMap *whole,
+static weft_status map_side(const problem *p, const hopper_side *side, CUtensorMap *whole,
                             CUtensorMap *edge) {
     int value_bytes = hopper_value_bytes(p), pitch = side->box_line_bytes;
-    hopper_map_shape shape = {value_bytes, hopper_line_length(p, side), hopper_lines_of(p, side),
-                              pitch,       side->box_bytes / pitch,     pitch};
+    hopper_map_shape shape = {.value_bytes = value_bytes,
+                              .line_length = hopper_line_length(p, side),
+                              .lines = hopper_lines_of(p, side),
+                              .box_line_bytes = pitch,
+                              .box_lines = side->box_bytes / pitch,
+                              .pitch = pitch};
+    // Across k, the rest of a cache line is another block's. Over a large matrix the two drift too far apart.
+    const int64_t large_bytes = 50 << 20;
+    shape.fetches_least = !side->k_major && side->cache_policy == EVICT_FIRST &&
+                          shape.lines * shape.line_length * value_bytes > large_bytes;
     // A packed line ends in zeros, which are faster to read than its edge.
-    if (is_packed && value_bytes == 2) shape.line_length = side->line_stride / value_bytes;
+    if (side->is_packed && value_bytes == 2) shape.line_length = side->line_stride / value_bytes;
     TRY(hopper_map_lines(p, side, shape, whole));
     hopper_map_shape last = shape;
     last.box_line_bytes -= side->narrowed_bytes / HOPPER_HALF_STEP;
@@ -298,13 +297,11 @@ weft_status hopper_start_feed(const queue *q, const problem *p, CUfunction pack,
     hopper_pack_params params = {0};
     for (int which = 0; which < HOPPER_SIDES; which++) {
         hopper_side *side = &feed->stages.sides[which];
-        if (feed->packed_bytes[which]) {
+        if (side->is_packed) {
             side->address = q->scratch + (which == HOPPER_LEFT ? 0 : feed->packed_bytes[HOPPER_LEFT]);
             params.sides[which] = packed_side(p, &feed->originals[which], side);
         }
-        if (side->series)
-            TRY(map_side(p, side, feed->packed_bytes[which], &maps->sides[which],
-                         &maps->sides[HOPPER_SIDES + which]));
+        if (side->series) TRY(map_side(p, side, &maps->sides[which], &maps->sides[HOPPER_SIDES + which]));
     }
     int64_t pieces = params.sides[HOPPER_LEFT].pieces + params.sides[HOPPER_RIGHT].pieces;
     if (!pieces) return WEFT_OK;

@@ -4,8 +4,8 @@
 #ifndef WEFT_CUDA_HOPPER_STAGES_CUH
 #define WEFT_CUDA_HOPPER_STAGES_CUH
 
+#include "cuda/hopper/prefetch.cuh"
 #include "cuda/hopper/stages_params.h"
-#include "cuda/hopper/sync.cuh"
 
 namespace hopper {
 
@@ -75,6 +75,28 @@ __device__ inline uint4 shifted_piece(uint4 low, uint4 high, uint32_t bytes) {
     for (int i = 0; i < 4; i++)
         words[i] = __funnelshift_r(words[i], words[i + 1], bytes * 8);
     return {words[0], words[1], words[2], words[3]};
+}
+
+// A warpgroup asks L2 for some steps of a tile's side. A packed one is on its way there already.
+__device__ inline void prefetch_steps(const hopper_stages &stages, int which, const Corner &corner,
+                                      Range steps) {
+    const hopper_side &side = stages.sides[which];
+    if (side.is_packed) return;
+    const PrefetchedMatrix matrix = {side.address + corner.batch * side.batch_stride +
+                                         corner.head * side.head_stride,
+                                     side.line_stride, stages.value_shift, side.k_major != 0};
+    const int half = side.extent >> side.has_halves,
+              first = (which ? corner.tiles[HOPPER_RIGHT] : corner.tiles[HOPPER_LEFT]) * side.tile_stride;
+#pragma unroll 1
+    for (int start = 0; start < side.extent; start += half)
+        matrix.prefetch({start + first, start + min(first + side.tile_stride, half)},
+                        {steps.first * stages.step_terms, min(steps.end * stages.step_terms, stages.k)});
+}
+
+__device__ inline void prefetch_in_turn(const hopper_stages &stages, int which, const Corner &corner,
+                                        int first_step) {
+    prefetch_steps(stages, which, corner,
+                   steps_in_turn(first_step, which ? corner.tiles[HOPPER_LEFT] : corner.tiles[HOPPER_RIGHT]));
 }
 
 struct Stages {

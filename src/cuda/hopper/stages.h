@@ -4,7 +4,7 @@
 
 #include "core/shape.h"
 #include "cuda/device.h"
-#include "cuda/hopper/stages_params.h"
+#include "cuda/hopper/half_params.h"
 
 typedef struct {
     slot operand; // SLOT_A or SLOT_B.
@@ -27,7 +27,8 @@ typedef struct {
     int value_bytes;
     int64_t line_length, lines; // Of a matrix.
     int box_line_bytes, box_lines;
-    int pitch; // From line to line in shared memory.
+    int pitch;          // From line to line in shared memory.
+    bool fetches_least; // L2 fetches only the sectors that are read, and not their whole lines.
 } hopper_map_shape;
 
 // What the search for settings needs to know of a 16-bit A or B.
@@ -72,6 +73,16 @@ static inline bool hopper_gates_in_halves(const problem *p) {
 // For a side that has gates in halves.
 static inline bool hopper_takes_long_gates(bool k_major, const hopper_side_request *request) {
     return !k_major && request->pairs_gates && request->width % (2 * HOPPER_HALF_STEP) == 0;
+}
+
+// Each block that shares a side brings an equal part of it.
+static inline bool hopper_comes_in_whole_boxes(const problem *p, bool k_major,
+                                               const hopper_side_request *request) {
+    int lines = request->operand == SLOT_B && hopper_gates_in_halves(p)
+                    ? HOPPER_HALF_CHUNK << larger(request->sharing, 1)
+                : k_major ? HOPPER_SWIZZLE_BYTES / HOPPER_LINE_BYTES << request->sharing
+                          : 1;
+    return (request->width & (lines - 1)) == 0;
 }
 
 static inline uint64_t hopper_feed_scratch(const hopper_feed *feed) {

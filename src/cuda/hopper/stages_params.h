@@ -61,7 +61,9 @@ typedef struct {
     int32_t edge_lines[2];
     int32_t narrowed_bytes; // What the last box of a side across k lacks, as its lines end with the extent.
     int32_t is_ragged;      // Its tiles start and end on any row, as groups do, so a corner names a row.
-    int32_t scales;         // How many of its scales come with each step (block_scales.cuh).
+    int32_t has_halves; // A tile has gates from one half of the extent, and their partners from the other.
+    int32_t is_packed;  // It is a copy in scratch.
+    int32_t scales;     // How many of its scales come with each step (block_scales.cuh).
     uint64_t cache_policy;
 } hopper_side;
 

@@ -64,8 +64,11 @@ weft_status hopper_map_output(const problem *p, const hopper_half_output *output
                          .line_stride = d->row_stride * VALUE_BYTES,
                          .batch_stride = d->batch_stride * VALUE_BYTES,
                          .head_stride = d->head_stride * VALUE_BYTES};
-    hopper_map_shape shape = {VALUE_BYTES,       output->columns,
-                              output->m,         output->gate ? HOPPER_LINE_BYTES / 2 : HOPPER_LINE_BYTES,
-                              HOPPER_PATCH_ROWS, HOPPER_LINE_BYTES};
+    hopper_map_shape shape = {.value_bytes = VALUE_BYTES,
+                              .line_length = output->columns,
+                              .lines = output->m,
+                              .box_line_bytes = output->gate ? HOPPER_LINE_BYTES / 2 : HOPPER_LINE_BYTES,
+                              .box_lines = HOPPER_PATCH_ROWS,
+                              .pitch = HOPPER_LINE_BYTES};
     return hopper_map_lines(p, &lines, shape, &maps->output);
 }

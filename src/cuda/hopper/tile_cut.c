@@ -115,12 +115,7 @@ bool hopper_cut_tiles(const hopper_tile_problem *facts, const int64_t *values, h
                        *right = &facts->inputs[cut->sides[HOPPER_RIGHT].operand];
     if (shifts && (cut->sides[HOPPER_LEFT].sharing || (swaps && hopper_gates_in_halves(facts->p))))
         return false;
-    // Each block that shares the right side brings whole boxes.
-    bool has_gates = !swaps && hopper_gates_in_halves(facts->p);
-    int box_lines = has_gates        ? HOPPER_HALF_CHUNK
-                    : right->k_major ? HOPPER_SWIZZLE_BYTES / HOPPER_LINE_BYTES
-                                     : 1;
-    if (width % (box_lines << cut->sides[HOPPER_RIGHT].sharing)) return false;
+    if (!hopper_comes_in_whole_boxes(facts->p, right->k_major, &cut->sides[HOPPER_RIGHT])) return false;
     if ((!shifts && !left->is_packable) || !right->is_packable) return false;
     cut->packed_bytes = (shifts ? 0 : left->packed_bytes) + right->packed_bytes;
     return share_out_memory(facts, cut);

@@ -1,7 +1,7 @@
 // The figures are microseconds, or factors, fitted by least squares to some ten thousand timings on an H100.
 #include "cuda/hopper/tile_estimate.h"
 
-#include "cuda/hopper/half_estimate.h"
+#include "cuda/hopper/decode_estimate.h"
 
 // What follows from a cut.
 typedef struct {
@@ -155,7 +155,7 @@ static double sum_us(const hopper_tile_cut *cut, const device_model *model) {
 }
 
 estimate hopper_tile_estimate(const hopper_tile_problem *facts, const hopper_tile_cut *cut) {
-    const double start_us = 0.937, late_us = 0.587, cluster_us[] = {0, 0.0342, 0.0642, 0.253},
+    const double start_us = 0.77, late_us = 0.587, cluster_us[] = {0, 0.0342, 0.0642, 0.253},
                  shift_start_us = 0.142, drain = 0.0919, last_finish = 0.931, slice_us = 0.292;
     // Memory has nothing to do for the last tiles' last steps, and few blocks don't keep it busy.
     const double tail_us = 0.424, tail = 0.833, cut_tail = 4.74, sparse = 0.123;

@@ -5,6 +5,7 @@
 // may share their loads. A kernel chooses which tiles there are, and how they are multiplied:
 //
 // Schedule(params)  Each warp has its own, and all see the same items.
+//   prefetch(side)  A warpgroup asks L2 for the start of the first item.
 //   has_item()      Whether the block has another.
 //   take()          The next.
 //   feed<Products>  The life of a feeder warp, which calls start_work. In a cluster, it must outlast the
@@ -267,6 +268,7 @@ template <class Schedule, class Products, bool IS_STAGED> struct TileWorker {
     }
 
     __device__ __forceinline__ void run() {
+        schedule.prefetch(group);
         start_work();
         if (IN_TURNS && group) skip_item();
 #pragma unroll 1

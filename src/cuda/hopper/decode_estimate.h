@@ -1,13 +1,9 @@
-// How long the 16-bit hopper-decode takes, and what its estimate shares with that of hopper-16.
-#ifndef WEFT_CUDA_HOPPER_HALF_ESTIMATE_H
-#define WEFT_CUDA_HOPPER_HALF_ESTIMATE_H
+// How long hopper-decode takes, and what its estimate shares with that of hopper-16.
+#ifndef WEFT_CUDA_HOPPER_DECODE_ESTIMATE_H
+#define WEFT_CUDA_HOPPER_DECODE_ESTIMATE_H
 
 #include "core/solver.h"
 #include "cuda/hopper/stages.h"
-
-// Up to this size, hopper-decode has all of B on its way to L2 before the previous kernel ends. More would
-// only push out what that kernel needs.
-enum { HOPPER_PREFETCHED_BYTES = 9500000 };
 
 typedef struct {
     int rows, columns, slices, slice_steps;
@@ -18,6 +14,10 @@ typedef struct {
 // Whether the next kernel's blocks find SMs of their own while these run.
 static inline bool hopper_leaves_room(double blocks, const device_model *model) {
     return blocks <= 0.4 * model->processors;
+}
+
+static inline double hopper_weight_bytes(const problem *p) {
+    return hopper_value_bytes(p) * (double)p->n * (double)p->k * (double)(p->batches * p->heads);
 }
 
 // Of a copy of this size.

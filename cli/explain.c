@@ -27,14 +27,17 @@ static void show_candidate(const candidate *c, const char *verdict) {
         c->fit.scratch_bytes + c->offer.estimate.scratch, *steps ? "; " : "", steps);
 }
 
-// A candidate that ranks above the plan declined when it was prepared, and does so again with its reason.
-static void show_refusal(const machine *m, const problem *key, plan_request request, const candidate *c) {
+// A candidate that ranks above the plan declined when it was prepared, or turned out slow, and does so again.
+static void show_passed_over(const machine *m, const problem *key, plan_request request, const candidate *c) {
     char name[MAX_SOLVER_NAME + 1];
     text to = text_over(name, sizeof name);
     candidate_name(c, &to);
     request.solver = name;
     weft_plan_info info;
-    if (machine_plan(m, key, &request, &info) != WEFT_OK) say("  %-8s %s\n", "declined", error_reason());
+    if (machine_plan(m, key, &request, &info) != WEFT_OK)
+        say("  %-8s %s\n", "declined", error_reason());
+    else
+        say("  %-8s %s: %.1f us with that kernel\n", "lost", info.solver, info.estimate_us);
 }
 
 static weft_status explain(const machine *m, const problem *key, const plan_request *request,
@@ -53,7 +56,7 @@ static weft_status explain(const machine *m, const problem *key, const plan_requ
         else if (is_past_plan || made->is_from_wisdom)
             show_candidate(c, c->declined ? "declined" : "lost");
         else
-            show_refusal(m, key, *request, c);
+            show_passed_over(m, key, *request, c);
     }
     plan_release(q->device, made);
     return WEFT_OK;

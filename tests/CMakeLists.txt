@@ -16,7 +16,7 @@ weft_add_test(host_memory)
 target_link_options(test_host_memory PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=posix_memalign
                     LINKER:--wrap=strdup)
-foreach(name bench_lists fit planted_faults reference_numbers)
+foreach(name bench_lists fit planted_faults reference_numbers second_look)
   weft_add_test(${name})
   target_link_libraries(test_${name} PRIVATE weft_commands)
 endforeach()

@@ -140,7 +140,7 @@ static double tiled_us(const char *spelling, int64_t algorithm, int tile, int cl
     return cublaslt_tiled_us(&call, &kernel, &model);
 }
 
-// Of each pair, the heuristic of cuBLAS 13.1 lists the slower first.
+// Of each pair of f16, the heuristic of cuBLAS 13.1 lists the slower first.
 static void test_a_kernels_estimate_follows_its_tile(void **state) {
     (void)state;
     static const struct {
@@ -156,6 +156,8 @@ static void test_a_kernels_estimate_follows_its_tile(void **state) {
          44.0},
         {"matmul f16 824x464x12344 layout=tn", CUBLASLT_MATMUL_TILE_128x96, CUBLASLT_CLUSTER_SHAPE_4x2x1, 3,
          24.6},
+        {"matmul e4m3 2976x3920x16400 layout=nt out=bf16 scales=row", CUBLASLT_MATMUL_TILE_128x128,
+         CUBLASLT_CLUSTER_SHAPE_1x1x1, 1, 545},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double us = tiled_us(cases[i].problem, CUBLASLT_HOPPER_ALGORITHM, cases[i].tile, cases[i].cluster,
@@ -165,6 +167,8 @@ static void test_a_kernels_estimate_follows_its_tile(void **state) {
     }
     const int tile = CUBLASLT_MATMUL_TILE_128x128;
     assert_true(isnan(tiled_us("matmul f16 512x512x512", 21, tile, 0, 1)));
+    assert_true(isnan(tiled_us("matmul e4m3 512x512x512 layout=nt out=bf16 precision=fp8-fast",
+                               CUBLASLT_HOPPER_ALGORITHM, tile, 0, 1)));
     assert_true(isnan(tiled_us("matmul f32 512x512x512", CUBLASLT_HOPPER_ALGORITHM, tile, 0, 1)));
     assert_true(isnan(tiled_us("matmul f16 512x512x512", CUBLASLT_HOPPER_ALGORITHM, UINT16_MAX, 0, 1)));
 }

@@ -130,6 +130,8 @@ static weft_status choose(lt_state *state, const queue *q, const problem *core, 
         return FAIL(WEFT_UNSUPPORTED, "rank=%d, but the library has only %d kernels for it", rank, count);
     state->choice = choices[rank];
     adopt(m->vendor, &state->choice, rank, o);
+    double us = choice_us(m, &state->choice, model);
+    if (!isnan(us)) o->estimate.us = us;
     return WEFT_OK;
 }
 

@@ -115,7 +115,8 @@ typedef struct lt_vendor {
     weft_status (*narrow)(void *handle, const lt_matmul *, const problem *core, lt_choice *, int *count);
     // Gives the settings that pin a choice. Without it, `rank` does.
     void (*pin)(const lt_choice *, settings *);
-    // What a choice is expected to take, or NaN. It may overrule the heuristic's order, and needs `pin`.
+    // What a choice is expected to take, or NaN. It refines the offer and may overrule the heuristic's order,
+    // for which it needs `pin`.
     double (*choice_us)(const lt_call *, const lt_choice *, const device_model *);
 } lt_vendor;
 

@@ -87,11 +87,37 @@ static weft_status prepare_best(const queue *q, const problem *key, const candid
     return FAIL(WEFT_UNSUPPORTED, "solver %s", buffer);
 }
 
+// Only once a vendor's call is prepared is its kernel known, which may be far slower than the usual one. The
+// best of weft's own then takes its place, if that is faster by more than the estimates err.
+static weft_status reconsider(const queue *q, const problem *key, const plan_request *request,
+                              double usual_us, plan **made) {
+    const double doubt = 1.15, doubt_us = 1;
+    double to_beat_us = ((*made)->chosen.us - doubt_us) / doubt;
+    if (to_beat_us <= usual_us) return WEFT_OK;
+    candidate *ranked = NULL;
+    int count = 0;
+    plan *better = NULL;
+    weft_status status = rank(q, key, request, &ranked, &count);
+    for (const candidate *c = ranked; status == WEFT_OK && !better && c < ranked + count; c++) {
+        bool is_rival =
+            !c->declined && !c->solver->is_vendor && filter_allows(request->filter, c->solver->name);
+        if (!is_rival || c->us >= to_beat_us) continue;
+        status = prepare(q, key, c, &better);
+        if (status == WEFT_UNSUPPORTED) status = WEFT_OK;
+    }
+    free(ranked);
+    if (status == WEFT_OK && !better) return WEFT_OK;
+    plan_release(q->device, *made);
+    *made = better;
+    return status;
+}
+
 static weft_status plan_by_estimate(const queue *q, const problem *key, const plan_request *request,
                                     plan **made) {
     candidate best;
     TRY(planner_best(q->device->backend->solvers, &q->device->model, key, request, &best));
     weft_status status = prepare(q, key, &best, made);
+    if (status == WEFT_OK) return reconsider(q, key, request, best.us, made);
     if (status != WEFT_UNSUPPORTED) return status;
 
     candidate *ranked = NULL;
@@ -166,9 +192,8 @@ typedef struct shortlist {
     size_t capacity, count;
 } shortlist;
 
-static weft_status consider(const queue *q, const problem *key, const candidate *c, shortlist *list) {
-    plan *p = NULL;
-    weft_status status = prepare(q, key, c, &p);
+// Takes the outcome of making a plan, and releases that.
+static weft_status enlist(const queue *q, weft_status status, plan *p, shortlist *list) {
     if (status != WEFT_OK) return status == WEFT_UNSUPPORTED ? WEFT_OK : status;
     weft_plan_info info;
     plan_describe(p, &info);
@@ -185,6 +210,12 @@ static weft_status consider(const queue *q, const problem *key, const candidate 
     memmove(list->best + place + 1, list->best + place, (list->count - place - 1) * sizeof info);
     list->best[place] = info;
     return WEFT_OK;
+}
+
+static weft_status consider(const queue *q, const problem *key, const candidate *c, shortlist *list) {
+    plan *p = NULL;
+    weft_status status = prepare(q, key, c, &p);
+    return enlist(q, status, p, list);
 }
 
 static weft_status consider_variants(const queue *q, const problem *key, const candidate *c,
@@ -210,7 +241,10 @@ weft_status plan_list(const queue *q, const problem *key, const plan_request *re
     shortlist list = {best, capacity, 0};
     candidate *ranked = NULL;
     int ranked_count = 0;
-    weft_status status = rank(q, key, request, &ranked, &ranked_count);
+    plan *usual = NULL;
+    weft_status status = plan_by_estimate(q, key, request, &usual);
+    status = enlist(q, status, usual, &list);
+    if (status == WEFT_OK) status = rank(q, key, request, &ranked, &ranked_count);
     for (int i = 0; status == WEFT_OK && i < ranked_count; i++)
         status = consider_variants(q, key, &ranked[i], &list);
     free(ranked);
